@@ -36,9 +36,10 @@ type RegisterNodeManagerRequest struct {
 	Health     Health // healthy if the node leaves it out
 	Containers []NodeContainer
 	Apps       []AppID
-	Label      *string // set by a node that knows its own partition
-	Recovery   *bool   // whether its containers outlive its process; Hadoop's nodes do not say
-	AsRoot     bool    // it runs every container as root; Hadoop's nodes do not say
+	Label      *string         // set by a node that knows its own partition
+	Attributes *NodeAttributes // set by a node that has a provider of attributes
+	Recovery   *bool           // whether its containers outlive its process; Hadoop's nodes do not say
+	AsRoot     bool            // it runs every container as root; Hadoop's nodes do not say
 }
 
 // NodeContainer is a container that a registering node already has. Hadoop: NMContainerStatus.
@@ -55,14 +56,15 @@ type NodeContainer struct {
 // RegisterNodeManagerResponse answers registerNodeManager. It gives the node the current master keys, with which it
 // verifies tokens. Hadoop: RegisterNodeManagerResponse.
 type RegisterNodeManagerResponse struct {
-	Action            NodeAction
-	Diagnostics       string
-	ContainerTokenKey MasterKey
-	NMTokenKey        MasterKey
-	RMIdentifier      int64 // of this start of the ResourceManager; the node refuses container tokens with another
-	RMVersion         string
-	LabelAccepted     bool
-	Size              Resource // if not zero, the size that an operator has given the node
+	Action             NodeAction
+	Diagnostics        string
+	ContainerTokenKey  MasterKey
+	NMTokenKey         MasterKey
+	RMIdentifier       int64 // of this start of the ResourceManager; the node refuses container tokens with another
+	RMVersion          string
+	LabelAccepted      bool
+	AttributesAccepted bool
+	Size               Resource // if not zero, the size that an operator has given the node
 }
 
 // NodeHeartbeatRequest is a node's report. It lists every live container, and the ended ones not yet acknowledged.
@@ -77,9 +79,10 @@ type NodeHeartbeatRequest struct {
 	NodeUse             Utilization // Hadoop: nodeUtilization
 	ContainersUse       Utilization // Hadoop: containersUtilization
 	Logs                []LogReport
-	Label               *string // set by a node that knows its own partition, when it is new or not yet accepted
-	KeepAlive           []AppID // ended applications whose tokens the node still needs, for their logs. Hadoop: keepAliveApplications
-	TokenSequenceNo     int64   // of the last response
+	Label               *string         // set by a node that knows its own partition, when it is new or not yet accepted
+	Attributes          *NodeAttributes // likewise, by a node that has a provider of attributes
+	KeepAlive           []AppID         // ended applications whose tokens the node still needs, for their logs. Hadoop: keepAliveApplications
+	TokenSequenceNo     int64           // of the last response
 }
 
 // LogReport is one node's progress with one application's logs. Hadoop: LogAggregationReport.
@@ -105,7 +108,7 @@ type NodeHeartbeatResponse struct {
 	// Action is NodeActionResync also if the ResourceManager does not know the node, as after a restart or a failover.
 	// It is NodeActionShutdown for a node that has been decommissioned.
 	Action NodeAction
-	// Diagnostics gives the reason for an Action, or for refusing the node's label.
+	// Diagnostics gives the reason for an Action, or for refusing the node's label or attributes.
 	Diagnostics string
 	// Interval is the time until the next heartbeat. Hadoop: nextHeartBeatInterval.
 	Interval time.Duration
@@ -136,6 +139,8 @@ type NodeHeartbeatResponse struct {
 
 	// LabelAccepted answers the request's Label. Hadoop: areNodeLabelsAcceptedByRM.
 	LabelAccepted bool
+	// AttributesAccepted answers the request's Attributes. Hadoop: areNodeAttributesAcceptedByRM.
+	AttributesAccepted bool
 	// Size, if not zero, is the size that an operator has given the node.
 	Size Resource
 }
@@ -159,6 +164,7 @@ type NodeReport struct {
 	HealthReport  string
 	HealthChecked time.Time
 	Labels        []string
+	Attributes    NodeAttributes
 	NodeUse       Utilization
 	ContainersUse Utilization
 }

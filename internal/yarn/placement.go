@@ -24,6 +24,16 @@ type Constraint struct {
 
 	Label    string // the partition that the node must be in, if HasLabel
 	HasLabel bool
+
+	Attributes []AttributeTarget // all must hold for the node, whatever the Scope
+	NotEqual   bool              // turns each of Attributes into its opposite. Hadoop: NodeAttributeOpCode.NE
+}
+
+// An AttributeTarget holds for a node that has the attribute, with one of the values.
+// Hadoop: PlacementConstraint.TargetExpression, of the type NODE_ATTRIBUTE.
+type AttributeTarget struct {
+	Key    AttributeKey
+	Values []string
 }
 
 // Unbounded is the Max of a constraint that has none.

@@ -656,6 +656,156 @@ func (x *NodeLabel) GetLabel() string {
 	return ""
 }
 
+// The node attributes that operators have given to hosts.
+type CentralizedAttributes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hosts         []*HostAttributes      `protobuf:"bytes,1,rep,name=hosts" json:"hosts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CentralizedAttributes) Reset() {
+	*x = CentralizedAttributes{}
+	mi := &file_storepb_state_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CentralizedAttributes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CentralizedAttributes) ProtoMessage() {}
+
+func (x *CentralizedAttributes) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CentralizedAttributes.ProtoReflect.Descriptor instead.
+func (*CentralizedAttributes) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CentralizedAttributes) GetHosts() []*HostAttributes {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+type HostAttributes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Host          string                 `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
+	Attributes    []*NodeAttribute       `protobuf:"bytes,2,rep,name=attributes" json:"attributes,omitempty"` // in order of name
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostAttributes) Reset() {
+	*x = HostAttributes{}
+	mi := &file_storepb_state_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostAttributes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostAttributes) ProtoMessage() {}
+
+func (x *HostAttributes) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostAttributes.ProtoReflect.Descriptor instead.
+func (*HostAttributes) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *HostAttributes) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *HostAttributes) GetAttributes() []*NodeAttribute {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
+// Its prefix is rm.yarn.io.
+type NodeAttribute struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeAttribute) Reset() {
+	*x = NodeAttribute{}
+	mi := &file_storepb_state_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeAttribute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeAttribute) ProtoMessage() {}
+
+func (x *NodeAttribute) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeAttribute.ProtoReflect.Descriptor instead.
+func (*NodeAttribute) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *NodeAttribute) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *NodeAttribute) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
 // How many ended applications are kept.
 type HistorySize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -666,7 +816,7 @@ type HistorySize struct {
 
 func (x *HistorySize) Reset() {
 	*x = HistorySize{}
-	mi := &file_storepb_state_proto_msgTypes[11]
+	mi := &file_storepb_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +828,7 @@ func (x *HistorySize) String() string {
 func (*HistorySize) ProtoMessage() {}
 
 func (x *HistorySize) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[11]
+	mi := &file_storepb_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +841,7 @@ func (x *HistorySize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistorySize.ProtoReflect.Descriptor instead.
 func (*HistorySize) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{11}
+	return file_storepb_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *HistorySize) GetApplications() int64 {
@@ -720,7 +870,7 @@ type LiveApp struct {
 
 func (x *LiveApp) Reset() {
 	*x = LiveApp{}
-	mi := &file_storepb_state_proto_msgTypes[12]
+	mi := &file_storepb_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +882,7 @@ func (x *LiveApp) String() string {
 func (*LiveApp) ProtoMessage() {}
 
 func (x *LiveApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[12]
+	mi := &file_storepb_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +895,7 @@ func (x *LiveApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LiveApp.ProtoReflect.Descriptor instead.
 func (*LiveApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{12}
+	return file_storepb_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LiveApp) GetUser() string {
@@ -845,7 +995,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_storepb_state_proto_msgTypes[13]
+	mi := &file_storepb_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1007,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[13]
+	mi := &file_storepb_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1020,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{13}
+	return file_storepb_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -971,7 +1121,7 @@ type Master struct {
 
 func (x *Master) Reset() {
 	*x = Master{}
-	mi := &file_storepb_state_proto_msgTypes[14]
+	mi := &file_storepb_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1133,7 @@ func (x *Master) String() string {
 func (*Master) ProtoMessage() {}
 
 func (x *Master) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[14]
+	mi := &file_storepb_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +1146,7 @@ func (x *Master) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Master.ProtoReflect.Descriptor instead.
 func (*Master) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{14}
+	return file_storepb_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Master) GetAttempt() int32 {
@@ -1045,7 +1195,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_storepb_state_proto_msgTypes[15]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +1207,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[15]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +1220,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{15}
+	return file_storepb_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Resource) GetMemoryMb() int64 {
@@ -1104,7 +1254,7 @@ type Amount struct {
 
 func (x *Amount) Reset() {
 	*x = Amount{}
-	mi := &file_storepb_state_proto_msgTypes[16]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1266,7 @@ func (x *Amount) String() string {
 func (*Amount) ProtoMessage() {}
 
 func (x *Amount) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[16]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1279,7 @@ func (x *Amount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amount.ProtoReflect.Descriptor instead.
 func (*Amount) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{16}
+	return file_storepb_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Amount) GetName() string {
@@ -1183,7 +1333,7 @@ type EndedApp struct {
 
 func (x *EndedApp) Reset() {
 	*x = EndedApp{}
-	mi := &file_storepb_state_proto_msgTypes[17]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1345,7 @@ func (x *EndedApp) String() string {
 func (*EndedApp) ProtoMessage() {}
 
 func (x *EndedApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[17]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1358,7 @@ func (x *EndedApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndedApp.ProtoReflect.Descriptor instead.
 func (*EndedApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{17}
+	return file_storepb_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *EndedApp) GetUser() string {
@@ -1431,7 +1581,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_storepb_state_proto_msgTypes[18]
+	mi := &file_storepb_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1443,7 +1593,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[18]
+	mi := &file_storepb_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1456,7 +1606,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{18}
+	return file_storepb_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Usage) GetContainers() int32 {
@@ -1536,7 +1686,7 @@ type Preempted struct {
 
 func (x *Preempted) Reset() {
 	*x = Preempted{}
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +1698,7 @@ func (x *Preempted) String() string {
 func (*Preempted) ProtoMessage() {}
 
 func (x *Preempted) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +1711,7 @@ func (x *Preempted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preempted.ProtoReflect.Descriptor instead.
 func (*Preempted) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{19}
+	return file_storepb_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Preempted) GetSize() *Resource {
@@ -1610,7 +1760,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_storepb_state_proto_msgTypes[20]
+	mi := &file_storepb_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1772,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[20]
+	mi := &file_storepb_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1635,7 +1785,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{20}
+	return file_storepb_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Wait) GetReason() string {
@@ -1667,7 +1817,7 @@ type Containers struct {
 
 func (x *Containers) Reset() {
 	*x = Containers{}
-	mi := &file_storepb_state_proto_msgTypes[21]
+	mi := &file_storepb_state_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1679,7 +1829,7 @@ func (x *Containers) String() string {
 func (*Containers) ProtoMessage() {}
 
 func (x *Containers) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[21]
+	mi := &file_storepb_state_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1692,7 +1842,7 @@ func (x *Containers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Containers.ProtoReflect.Descriptor instead.
 func (*Containers) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{21}
+	return file_storepb_state_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Containers) GetLast() []*Container {
@@ -1747,7 +1897,7 @@ type LogNode struct {
 
 func (x *LogNode) Reset() {
 	*x = LogNode{}
-	mi := &file_storepb_state_proto_msgTypes[22]
+	mi := &file_storepb_state_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1909,7 @@ func (x *LogNode) String() string {
 func (*LogNode) ProtoMessage() {}
 
 func (x *LogNode) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[22]
+	mi := &file_storepb_state_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1922,7 @@ func (x *LogNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogNode.ProtoReflect.Descriptor instead.
 func (*LogNode) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{22}
+	return file_storepb_state_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *LogNode) GetNode() *Node {
@@ -1811,7 +1961,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_storepb_state_proto_msgTypes[23]
+	mi := &file_storepb_state_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +1973,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[23]
+	mi := &file_storepb_state_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +1986,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{23}
+	return file_storepb_state_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Container) GetAttempt() int32 {
@@ -1952,7 +2102,7 @@ type SizeUse struct {
 
 func (x *SizeUse) Reset() {
 	*x = SizeUse{}
-	mi := &file_storepb_state_proto_msgTypes[24]
+	mi := &file_storepb_state_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1964,7 +2114,7 @@ func (x *SizeUse) String() string {
 func (*SizeUse) ProtoMessage() {}
 
 func (x *SizeUse) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[24]
+	mi := &file_storepb_state_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1977,7 +2127,7 @@ func (x *SizeUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeUse.ProtoReflect.Descriptor instead.
 func (*SizeUse) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{24}
+	return file_storepb_state_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SizeUse) GetMemoryMb() int64 {
@@ -2069,7 +2219,17 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\texclusive\x18\x02 \x01(\bR\texclusive\"I\n" +
 	"\tNodeLabel\x12&\n" +
 	"\x04node\x18\x01 \x01(\v2\x12.heddle.store.NodeR\x04node\x12\x14\n" +
-	"\x05label\x18\x02 \x01(\tR\x05label\"1\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\"K\n" +
+	"\x15CentralizedAttributes\x122\n" +
+	"\x05hosts\x18\x01 \x03(\v2\x1c.heddle.store.HostAttributesR\x05hosts\"a\n" +
+	"\x0eHostAttributes\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12;\n" +
+	"\n" +
+	"attributes\x18\x02 \x03(\v2\x1b.heddle.store.NodeAttributeR\n" +
+	"attributes\"9\n" +
+	"\rNodeAttribute\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"1\n" +
 	"\vHistorySize\x12\"\n" +
 	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\x9e\x03\n" +
 	"\aLiveApp\x12\x12\n" +
@@ -2220,65 +2380,70 @@ func file_storepb_state_proto_rawDescGZIP() []byte {
 	return file_storepb_state_proto_rawDescData
 }
 
-var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_storepb_state_proto_goTypes = []any{
-	(*Start)(nil),              // 0: heddle.store.Start
-	(*Keys)(nil),               // 1: heddle.store.Keys
-	(*Key)(nil),                // 2: heddle.store.Key
-	(*DelegationKey)(nil),      // 3: heddle.store.DelegationKey
-	(*DelegationToken)(nil),    // 4: heddle.store.DelegationToken
-	(*DelegationCounters)(nil), // 5: heddle.store.DelegationCounters
-	(*Node)(nil),               // 6: heddle.store.Node
-	(*KnownNode)(nil),          // 7: heddle.store.KnownNode
-	(*Labelling)(nil),          // 8: heddle.store.Labelling
-	(*Label)(nil),              // 9: heddle.store.Label
-	(*NodeLabel)(nil),          // 10: heddle.store.NodeLabel
-	(*HistorySize)(nil),        // 11: heddle.store.HistorySize
-	(*LiveApp)(nil),            // 12: heddle.store.LiveApp
-	(*Attempt)(nil),            // 13: heddle.store.Attempt
-	(*Master)(nil),             // 14: heddle.store.Master
-	(*Resource)(nil),           // 15: heddle.store.Resource
-	(*Amount)(nil),             // 16: heddle.store.Amount
-	(*EndedApp)(nil),           // 17: heddle.store.EndedApp
-	(*Usage)(nil),              // 18: heddle.store.Usage
-	(*Preempted)(nil),          // 19: heddle.store.Preempted
-	(*Wait)(nil),               // 20: heddle.store.Wait
-	(*Containers)(nil),         // 21: heddle.store.Containers
-	(*LogNode)(nil),            // 22: heddle.store.LogNode
-	(*Container)(nil),          // 23: heddle.store.Container
-	(*SizeUse)(nil),            // 24: heddle.store.SizeUse
+	(*Start)(nil),                 // 0: heddle.store.Start
+	(*Keys)(nil),                  // 1: heddle.store.Keys
+	(*Key)(nil),                   // 2: heddle.store.Key
+	(*DelegationKey)(nil),         // 3: heddle.store.DelegationKey
+	(*DelegationToken)(nil),       // 4: heddle.store.DelegationToken
+	(*DelegationCounters)(nil),    // 5: heddle.store.DelegationCounters
+	(*Node)(nil),                  // 6: heddle.store.Node
+	(*KnownNode)(nil),             // 7: heddle.store.KnownNode
+	(*Labelling)(nil),             // 8: heddle.store.Labelling
+	(*Label)(nil),                 // 9: heddle.store.Label
+	(*NodeLabel)(nil),             // 10: heddle.store.NodeLabel
+	(*CentralizedAttributes)(nil), // 11: heddle.store.CentralizedAttributes
+	(*HostAttributes)(nil),        // 12: heddle.store.HostAttributes
+	(*NodeAttribute)(nil),         // 13: heddle.store.NodeAttribute
+	(*HistorySize)(nil),           // 14: heddle.store.HistorySize
+	(*LiveApp)(nil),               // 15: heddle.store.LiveApp
+	(*Attempt)(nil),               // 16: heddle.store.Attempt
+	(*Master)(nil),                // 17: heddle.store.Master
+	(*Resource)(nil),              // 18: heddle.store.Resource
+	(*Amount)(nil),                // 19: heddle.store.Amount
+	(*EndedApp)(nil),              // 20: heddle.store.EndedApp
+	(*Usage)(nil),                 // 21: heddle.store.Usage
+	(*Preempted)(nil),             // 22: heddle.store.Preempted
+	(*Wait)(nil),                  // 23: heddle.store.Wait
+	(*Containers)(nil),            // 24: heddle.store.Containers
+	(*LogNode)(nil),               // 25: heddle.store.LogNode
+	(*Container)(nil),             // 26: heddle.store.Container
+	(*SizeUse)(nil),               // 27: heddle.store.SizeUse
 }
 var file_storepb_state_proto_depIdxs = []int32{
 	2,  // 0: heddle.store.Keys.current:type_name -> heddle.store.Key
 	2,  // 1: heddle.store.Keys.next:type_name -> heddle.store.Key
-	15, // 2: heddle.store.KnownNode.given_size:type_name -> heddle.store.Resource
-	15, // 3: heddle.store.KnownNode.own_size:type_name -> heddle.store.Resource
+	18, // 2: heddle.store.KnownNode.given_size:type_name -> heddle.store.Resource
+	18, // 3: heddle.store.KnownNode.own_size:type_name -> heddle.store.Resource
 	9,  // 4: heddle.store.Labelling.labels:type_name -> heddle.store.Label
 	10, // 5: heddle.store.Labelling.nodes:type_name -> heddle.store.NodeLabel
 	6,  // 6: heddle.store.NodeLabel.node:type_name -> heddle.store.Node
-	13, // 7: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
-	19, // 8: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
-	14, // 9: heddle.store.Attempt.master:type_name -> heddle.store.Master
-	6,  // 10: heddle.store.Master.node:type_name -> heddle.store.Node
-	15, // 11: heddle.store.Master.size:type_name -> heddle.store.Resource
-	16, // 12: heddle.store.Resource.custom:type_name -> heddle.store.Amount
-	18, // 13: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
-	13, // 14: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
-	20, // 15: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
-	15, // 16: heddle.store.Usage.used:type_name -> heddle.store.Resource
-	15, // 17: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
-	19, // 18: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
-	15, // 19: heddle.store.Preempted.size:type_name -> heddle.store.Resource
-	23, // 20: heddle.store.Containers.last:type_name -> heddle.store.Container
-	24, // 21: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
-	22, // 22: heddle.store.Containers.log_nodes:type_name -> heddle.store.LogNode
-	6,  // 23: heddle.store.LogNode.node:type_name -> heddle.store.Node
-	6,  // 24: heddle.store.Container.node:type_name -> heddle.store.Node
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	12, // 7: heddle.store.CentralizedAttributes.hosts:type_name -> heddle.store.HostAttributes
+	13, // 8: heddle.store.HostAttributes.attributes:type_name -> heddle.store.NodeAttribute
+	16, // 9: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
+	22, // 10: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
+	17, // 11: heddle.store.Attempt.master:type_name -> heddle.store.Master
+	6,  // 12: heddle.store.Master.node:type_name -> heddle.store.Node
+	18, // 13: heddle.store.Master.size:type_name -> heddle.store.Resource
+	19, // 14: heddle.store.Resource.custom:type_name -> heddle.store.Amount
+	21, // 15: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
+	16, // 16: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
+	23, // 17: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
+	18, // 18: heddle.store.Usage.used:type_name -> heddle.store.Resource
+	18, // 19: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
+	22, // 20: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
+	18, // 21: heddle.store.Preempted.size:type_name -> heddle.store.Resource
+	26, // 22: heddle.store.Containers.last:type_name -> heddle.store.Container
+	27, // 23: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
+	25, // 24: heddle.store.Containers.log_nodes:type_name -> heddle.store.LogNode
+	6,  // 25: heddle.store.LogNode.node:type_name -> heddle.store.Node
+	6,  // 26: heddle.store.Container.node:type_name -> heddle.store.Node
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_storepb_state_proto_init() }
@@ -2292,7 +2457,7 @@ func file_storepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_state_proto_rawDesc), len(file_storepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

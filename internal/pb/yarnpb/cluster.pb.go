@@ -226,6 +226,7 @@ type NodeReportProto struct {
 	NodeLabels            []string                  `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	ContainersUtilization *ResourceUtilizationProto `protobuf:"bytes,11,opt,name=containers_utilization,json=containersUtilization" json:"containers_utilization,omitempty"`
 	NodeUtilization       *ResourceUtilizationProto `protobuf:"bytes,12,opt,name=node_utilization,json=nodeUtilization" json:"node_utilization,omitempty"`
+	NodeAttributes        []*NodeAttributeProto     `protobuf:"bytes,15,rep,name=node_attributes,json=nodeAttributes" json:"node_attributes,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -340,6 +341,13 @@ func (x *NodeReportProto) GetContainersUtilization() *ResourceUtilizationProto {
 func (x *NodeReportProto) GetNodeUtilization() *ResourceUtilizationProto {
 	if x != nil {
 		return x.NodeUtilization
+	}
+	return nil
+}
+
+func (x *NodeReportProto) GetNodeAttributes() []*NodeAttributeProto {
+	if x != nil {
+		return x.NodeAttributes
 	}
 	return nil
 }
@@ -1085,7 +1093,7 @@ var File_yarnpb_cluster_proto protoreflect.FileDescriptor
 
 const file_yarnpb_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x14yarnpb/cluster.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\"\x80\x05\n" +
+	"\x14yarnpb/cluster.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\"\xca\x05\n" +
 	"\x0fNodeReportProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12!\n" +
 	"\fhttp_address\x18\x02 \x01(\tR\vhttpAddress\x12\x1b\n" +
@@ -1103,7 +1111,8 @@ const file_yarnpb_cluster_proto_rawDesc = "" +
 	" \x03(\tR\n" +
 	"nodeLabels\x12\\\n" +
 	"\x16containers_utilization\x18\v \x01(\v2%.heddle.yarn.ResourceUtilizationProtoR\x15containersUtilization\x12P\n" +
-	"\x10node_utilization\x18\f \x01(\v2%.heddle.yarn.ResourceUtilizationProtoR\x0fnodeUtilization\"\xfb\x02\n" +
+	"\x10node_utilization\x18\f \x01(\v2%.heddle.yarn.ResourceUtilizationProtoR\x0fnodeUtilization\x12H\n" +
+	"\x0fnode_attributes\x18\x0f \x03(\v2\x1f.heddle.yarn.NodeAttributeProtoR\x0enodeAttributes\"\xfb\x02\n" +
 	"\x17YarnClusterMetricsProto\x12*\n" +
 	"\x11num_node_managers\x18\x01 \x01(\x05R\x0fnumNodeManagers\x124\n" +
 	"\x16num_decommissioned_nms\x18\x02 \x01(\x05R\x14numDecommissionedNms\x12$\n" +
@@ -1230,7 +1239,8 @@ var file_yarnpb_cluster_proto_goTypes = []any{
 	(*NodeIdProto)(nil),                 // 10: heddle.yarn.NodeIdProto
 	(*ResourceProto)(nil),               // 11: heddle.yarn.ResourceProto
 	(*ResourceUtilizationProto)(nil),    // 12: heddle.yarn.ResourceUtilizationProto
-	(*ApplicationReportProto)(nil),      // 13: heddle.yarn.ApplicationReportProto
+	(*NodeAttributeProto)(nil),          // 13: heddle.yarn.NodeAttributeProto
+	(*ApplicationReportProto)(nil),      // 14: heddle.yarn.ApplicationReportProto
 }
 var file_yarnpb_cluster_proto_depIdxs = []int32{
 	10, // 0: heddle.yarn.NodeReportProto.node_id:type_name -> heddle.yarn.NodeIdProto
@@ -1239,22 +1249,23 @@ var file_yarnpb_cluster_proto_depIdxs = []int32{
 	0,  // 3: heddle.yarn.NodeReportProto.node_state:type_name -> heddle.yarn.NodeStateProto
 	12, // 4: heddle.yarn.NodeReportProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
 	12, // 5: heddle.yarn.NodeReportProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
-	1,  // 6: heddle.yarn.QueueInfoProto.state:type_name -> heddle.yarn.QueueStateProto
-	5,  // 7: heddle.yarn.QueueInfoProto.child_queues:type_name -> heddle.yarn.QueueInfoProto
-	13, // 8: heddle.yarn.QueueInfoProto.applications:type_name -> heddle.yarn.ApplicationReportProto
-	8,  // 9: heddle.yarn.QueueInfoProto.queue_statistics:type_name -> heddle.yarn.QueueStatisticsProto
-	6,  // 10: heddle.yarn.QueueInfoProto.queue_configurations_map:type_name -> heddle.yarn.QueueConfigurationsMapProto
-	7,  // 11: heddle.yarn.QueueConfigurationsMapProto.queue_configurations:type_name -> heddle.yarn.QueueConfigurationsProto
-	11, // 12: heddle.yarn.QueueConfigurationsProto.effective_min_capacity:type_name -> heddle.yarn.ResourceProto
-	11, // 13: heddle.yarn.QueueConfigurationsProto.effective_max_capacity:type_name -> heddle.yarn.ResourceProto
-	11, // 14: heddle.yarn.QueueConfigurationsProto.configured_min_capacity:type_name -> heddle.yarn.ResourceProto
-	11, // 15: heddle.yarn.QueueConfigurationsProto.configured_max_capacity:type_name -> heddle.yarn.ResourceProto
-	2,  // 16: heddle.yarn.QueueUserACLInfoProto.user_acls:type_name -> heddle.yarn.QueueACLProto
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	13, // 6: heddle.yarn.NodeReportProto.node_attributes:type_name -> heddle.yarn.NodeAttributeProto
+	1,  // 7: heddle.yarn.QueueInfoProto.state:type_name -> heddle.yarn.QueueStateProto
+	5,  // 8: heddle.yarn.QueueInfoProto.child_queues:type_name -> heddle.yarn.QueueInfoProto
+	14, // 9: heddle.yarn.QueueInfoProto.applications:type_name -> heddle.yarn.ApplicationReportProto
+	8,  // 10: heddle.yarn.QueueInfoProto.queue_statistics:type_name -> heddle.yarn.QueueStatisticsProto
+	6,  // 11: heddle.yarn.QueueInfoProto.queue_configurations_map:type_name -> heddle.yarn.QueueConfigurationsMapProto
+	7,  // 12: heddle.yarn.QueueConfigurationsMapProto.queue_configurations:type_name -> heddle.yarn.QueueConfigurationsProto
+	11, // 13: heddle.yarn.QueueConfigurationsProto.effective_min_capacity:type_name -> heddle.yarn.ResourceProto
+	11, // 14: heddle.yarn.QueueConfigurationsProto.effective_max_capacity:type_name -> heddle.yarn.ResourceProto
+	11, // 15: heddle.yarn.QueueConfigurationsProto.configured_min_capacity:type_name -> heddle.yarn.ResourceProto
+	11, // 16: heddle.yarn.QueueConfigurationsProto.configured_max_capacity:type_name -> heddle.yarn.ResourceProto
+	2,  // 17: heddle.yarn.QueueUserACLInfoProto.user_acls:type_name -> heddle.yarn.QueueACLProto
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_cluster_proto_init() }
@@ -1263,6 +1274,7 @@ func file_yarnpb_cluster_proto_init() {
 		return
 	}
 	file_yarnpb_application_proto_init()
+	file_yarnpb_attributes_proto_init()
 	file_yarnpb_basics_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

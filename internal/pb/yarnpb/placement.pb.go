@@ -23,6 +23,65 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type NodeAttributeOpCodeProto int32
+
+const (
+	NodeAttributeOpCodeProto_NO_OP NodeAttributeOpCodeProto = 1
+	NodeAttributeOpCodeProto_EQ    NodeAttributeOpCodeProto = 2
+	NodeAttributeOpCodeProto_NE    NodeAttributeOpCodeProto = 3
+)
+
+// Enum value maps for NodeAttributeOpCodeProto.
+var (
+	NodeAttributeOpCodeProto_name = map[int32]string{
+		1: "NO_OP",
+		2: "EQ",
+		3: "NE",
+	}
+	NodeAttributeOpCodeProto_value = map[string]int32{
+		"NO_OP": 1,
+		"EQ":    2,
+		"NE":    3,
+	}
+)
+
+func (x NodeAttributeOpCodeProto) Enum() *NodeAttributeOpCodeProto {
+	p := new(NodeAttributeOpCodeProto)
+	*p = x
+	return p
+}
+
+func (x NodeAttributeOpCodeProto) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (NodeAttributeOpCodeProto) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_placement_proto_enumTypes[0].Descriptor()
+}
+
+func (NodeAttributeOpCodeProto) Type() protoreflect.EnumType {
+	return &file_yarnpb_placement_proto_enumTypes[0]
+}
+
+func (x NodeAttributeOpCodeProto) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *NodeAttributeOpCodeProto) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = NodeAttributeOpCodeProto(num)
+	return nil
+}
+
+// Deprecated: Use NodeAttributeOpCodeProto.Descriptor instead.
+func (NodeAttributeOpCodeProto) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{0}
+}
+
 type PlacementConstraintTargetProto_TargetType int32
 
 const (
@@ -56,11 +115,11 @@ func (x PlacementConstraintTargetProto_TargetType) String() string {
 }
 
 func (PlacementConstraintTargetProto_TargetType) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_placement_proto_enumTypes[0].Descriptor()
+	return file_yarnpb_placement_proto_enumTypes[1].Descriptor()
 }
 
 func (PlacementConstraintTargetProto_TargetType) Type() protoreflect.EnumType {
-	return &file_yarnpb_placement_proto_enumTypes[0]
+	return &file_yarnpb_placement_proto_enumTypes[1]
 }
 
 func (x PlacementConstraintTargetProto_TargetType) Number() protoreflect.EnumNumber {
@@ -115,11 +174,11 @@ func (x CompositePlacementConstraintProto_CompositeType) String() string {
 }
 
 func (CompositePlacementConstraintProto_CompositeType) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_placement_proto_enumTypes[1].Descriptor()
+	return file_yarnpb_placement_proto_enumTypes[2].Descriptor()
 }
 
 func (CompositePlacementConstraintProto_CompositeType) Type() protoreflect.EnumType {
-	return &file_yarnpb_placement_proto_enumTypes[1]
+	return &file_yarnpb_placement_proto_enumTypes[2]
 }
 
 func (x CompositePlacementConstraintProto_CompositeType) Number() protoreflect.EnumNumber {
@@ -342,6 +401,7 @@ type SimplePlacementConstraintProto struct {
 	TargetExpressions []*PlacementConstraintTargetProto `protobuf:"bytes,2,rep,name=target_expressions,json=targetExpressions" json:"target_expressions,omitempty"`
 	MinCardinality    *int32                            `protobuf:"varint,3,opt,name=min_cardinality,json=minCardinality" json:"min_cardinality,omitempty"`
 	MaxCardinality    *int32                            `protobuf:"varint,4,opt,name=max_cardinality,json=maxCardinality" json:"max_cardinality,omitempty"`
+	AttributeOpCode   *NodeAttributeOpCodeProto         `protobuf:"varint,5,opt,name=attribute_op_code,json=attributeOpCode,enum=heddle.yarn.NodeAttributeOpCodeProto" json:"attribute_op_code,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -402,6 +462,13 @@ func (x *SimplePlacementConstraintProto) GetMaxCardinality() int32 {
 		return *x.MaxCardinality
 	}
 	return 0
+}
+
+func (x *SimplePlacementConstraintProto) GetAttributeOpCode() NodeAttributeOpCodeProto {
+	if x != nil && x.AttributeOpCode != nil {
+		return *x.AttributeOpCode
+	}
+	return NodeAttributeOpCodeProto_NO_OP
 }
 
 type PlacementConstraintTargetProto struct {
@@ -585,12 +652,13 @@ const file_yarnpb_placement_proto_rawDesc = "" +
 	"\tresources\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\tresources\"\xd7\x01\n" +
 	"\x18PlacementConstraintProto\x12X\n" +
 	"\x11simple_constraint\x18\x01 \x01(\v2+.heddle.yarn.SimplePlacementConstraintProtoR\x10simpleConstraint\x12a\n" +
-	"\x14composite_constraint\x18\x02 \x01(\v2..heddle.yarn.CompositePlacementConstraintProtoR\x13compositeConstraint\"\xe4\x01\n" +
+	"\x14composite_constraint\x18\x02 \x01(\v2..heddle.yarn.CompositePlacementConstraintProtoR\x13compositeConstraint\"\xb7\x02\n" +
 	"\x1eSimplePlacementConstraintProto\x12\x14\n" +
 	"\x05scope\x18\x01 \x02(\tR\x05scope\x12Z\n" +
 	"\x12target_expressions\x18\x02 \x03(\v2+.heddle.yarn.PlacementConstraintTargetProtoR\x11targetExpressions\x12'\n" +
 	"\x0fmin_cardinality\x18\x03 \x01(\x05R\x0eminCardinality\x12'\n" +
-	"\x0fmax_cardinality\x18\x04 \x01(\x05R\x0emaxCardinality\"\xfd\x01\n" +
+	"\x0fmax_cardinality\x18\x04 \x01(\x05R\x0emaxCardinality\x12Q\n" +
+	"\x11attribute_op_code\x18\x05 \x01(\x0e2%.heddle.yarn.NodeAttributeOpCodeProtoR\x0fattributeOpCode\"\xfd\x01\n" +
 	"\x1ePlacementConstraintTargetProto\x12W\n" +
 	"\vtarget_type\x18\x01 \x02(\x0e26.heddle.yarn.PlacementConstraintTargetProto.TargetTypeR\n" +
 	"targetType\x12\x1d\n" +
@@ -612,7 +680,11 @@ const file_yarnpb_placement_proto_rawDesc = "" +
 	"DELAYED_OR\x10\x03\"\xa5\x01\n" +
 	" PlacementConstraintMapEntryProto\x12'\n" +
 	"\x0fallocation_tags\x18\x01 \x03(\tR\x0eallocationTags\x12X\n" +
-	"\x14placement_constraint\x18\x02 \x01(\v2%.heddle.yarn.PlacementConstraintProtoR\x13placementConstraintB\x1bZ\x19heddle/internal/pb/yarnpb"
+	"\x14placement_constraint\x18\x02 \x01(\v2%.heddle.yarn.PlacementConstraintProtoR\x13placementConstraint*5\n" +
+	"\x18NodeAttributeOpCodeProto\x12\t\n" +
+	"\x05NO_OP\x10\x01\x12\x06\n" +
+	"\x02EQ\x10\x02\x12\x06\n" +
+	"\x02NE\x10\x03B\x1bZ\x19heddle/internal/pb/yarnpb"
 
 var (
 	file_yarnpb_placement_proto_rawDescOnce sync.Once
@@ -626,40 +698,42 @@ func file_yarnpb_placement_proto_rawDescGZIP() []byte {
 	return file_yarnpb_placement_proto_rawDescData
 }
 
-var file_yarnpb_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_yarnpb_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_yarnpb_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_yarnpb_placement_proto_goTypes = []any{
-	(PlacementConstraintTargetProto_TargetType)(0),       // 0: heddle.yarn.PlacementConstraintTargetProto.TargetType
-	(CompositePlacementConstraintProto_CompositeType)(0), // 1: heddle.yarn.CompositePlacementConstraintProto.CompositeType
-	(*SchedulingRequestProto)(nil),                       // 2: heddle.yarn.SchedulingRequestProto
-	(*ResourceSizingProto)(nil),                          // 3: heddle.yarn.ResourceSizingProto
-	(*PlacementConstraintProto)(nil),                     // 4: heddle.yarn.PlacementConstraintProto
-	(*SimplePlacementConstraintProto)(nil),               // 5: heddle.yarn.SimplePlacementConstraintProto
-	(*PlacementConstraintTargetProto)(nil),               // 6: heddle.yarn.PlacementConstraintTargetProto
-	(*CompositePlacementConstraintProto)(nil),            // 7: heddle.yarn.CompositePlacementConstraintProto
-	(*PlacementConstraintMapEntryProto)(nil),             // 8: heddle.yarn.PlacementConstraintMapEntryProto
-	(*PriorityProto)(nil),                                // 9: heddle.yarn.PriorityProto
-	(*ExecutionTypeRequestProto)(nil),                    // 10: heddle.yarn.ExecutionTypeRequestProto
-	(*ResourceProto)(nil),                                // 11: heddle.yarn.ResourceProto
+	(NodeAttributeOpCodeProto)(0),                        // 0: heddle.yarn.NodeAttributeOpCodeProto
+	(PlacementConstraintTargetProto_TargetType)(0),       // 1: heddle.yarn.PlacementConstraintTargetProto.TargetType
+	(CompositePlacementConstraintProto_CompositeType)(0), // 2: heddle.yarn.CompositePlacementConstraintProto.CompositeType
+	(*SchedulingRequestProto)(nil),                       // 3: heddle.yarn.SchedulingRequestProto
+	(*ResourceSizingProto)(nil),                          // 4: heddle.yarn.ResourceSizingProto
+	(*PlacementConstraintProto)(nil),                     // 5: heddle.yarn.PlacementConstraintProto
+	(*SimplePlacementConstraintProto)(nil),               // 6: heddle.yarn.SimplePlacementConstraintProto
+	(*PlacementConstraintTargetProto)(nil),               // 7: heddle.yarn.PlacementConstraintTargetProto
+	(*CompositePlacementConstraintProto)(nil),            // 8: heddle.yarn.CompositePlacementConstraintProto
+	(*PlacementConstraintMapEntryProto)(nil),             // 9: heddle.yarn.PlacementConstraintMapEntryProto
+	(*PriorityProto)(nil),                                // 10: heddle.yarn.PriorityProto
+	(*ExecutionTypeRequestProto)(nil),                    // 11: heddle.yarn.ExecutionTypeRequestProto
+	(*ResourceProto)(nil),                                // 12: heddle.yarn.ResourceProto
 }
 var file_yarnpb_placement_proto_depIdxs = []int32{
-	9,  // 0: heddle.yarn.SchedulingRequestProto.priority:type_name -> heddle.yarn.PriorityProto
-	10, // 1: heddle.yarn.SchedulingRequestProto.execution_type:type_name -> heddle.yarn.ExecutionTypeRequestProto
-	3,  // 2: heddle.yarn.SchedulingRequestProto.resource_sizing:type_name -> heddle.yarn.ResourceSizingProto
-	4,  // 3: heddle.yarn.SchedulingRequestProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
-	11, // 4: heddle.yarn.ResourceSizingProto.resources:type_name -> heddle.yarn.ResourceProto
-	5,  // 5: heddle.yarn.PlacementConstraintProto.simple_constraint:type_name -> heddle.yarn.SimplePlacementConstraintProto
-	7,  // 6: heddle.yarn.PlacementConstraintProto.composite_constraint:type_name -> heddle.yarn.CompositePlacementConstraintProto
-	6,  // 7: heddle.yarn.SimplePlacementConstraintProto.target_expressions:type_name -> heddle.yarn.PlacementConstraintTargetProto
-	0,  // 8: heddle.yarn.PlacementConstraintTargetProto.target_type:type_name -> heddle.yarn.PlacementConstraintTargetProto.TargetType
-	1,  // 9: heddle.yarn.CompositePlacementConstraintProto.composite_type:type_name -> heddle.yarn.CompositePlacementConstraintProto.CompositeType
-	4,  // 10: heddle.yarn.CompositePlacementConstraintProto.child_constraints:type_name -> heddle.yarn.PlacementConstraintProto
-	4,  // 11: heddle.yarn.PlacementConstraintMapEntryProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 0: heddle.yarn.SchedulingRequestProto.priority:type_name -> heddle.yarn.PriorityProto
+	11, // 1: heddle.yarn.SchedulingRequestProto.execution_type:type_name -> heddle.yarn.ExecutionTypeRequestProto
+	4,  // 2: heddle.yarn.SchedulingRequestProto.resource_sizing:type_name -> heddle.yarn.ResourceSizingProto
+	5,  // 3: heddle.yarn.SchedulingRequestProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
+	12, // 4: heddle.yarn.ResourceSizingProto.resources:type_name -> heddle.yarn.ResourceProto
+	6,  // 5: heddle.yarn.PlacementConstraintProto.simple_constraint:type_name -> heddle.yarn.SimplePlacementConstraintProto
+	8,  // 6: heddle.yarn.PlacementConstraintProto.composite_constraint:type_name -> heddle.yarn.CompositePlacementConstraintProto
+	7,  // 7: heddle.yarn.SimplePlacementConstraintProto.target_expressions:type_name -> heddle.yarn.PlacementConstraintTargetProto
+	0,  // 8: heddle.yarn.SimplePlacementConstraintProto.attribute_op_code:type_name -> heddle.yarn.NodeAttributeOpCodeProto
+	1,  // 9: heddle.yarn.PlacementConstraintTargetProto.target_type:type_name -> heddle.yarn.PlacementConstraintTargetProto.TargetType
+	2,  // 10: heddle.yarn.CompositePlacementConstraintProto.composite_type:type_name -> heddle.yarn.CompositePlacementConstraintProto.CompositeType
+	5,  // 11: heddle.yarn.CompositePlacementConstraintProto.child_constraints:type_name -> heddle.yarn.PlacementConstraintProto
+	5,  // 12: heddle.yarn.PlacementConstraintMapEntryProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_placement_proto_init() }
@@ -674,7 +748,7 @@ func file_yarnpb_placement_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_placement_proto_rawDesc), len(file_yarnpb_placement_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,

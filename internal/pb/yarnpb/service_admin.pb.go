@@ -424,7 +424,7 @@ var File_yarnpb_service_admin_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x1ayarnpb/service_admin.proto\x12\vheddle.yarn\x1a\x13yarnpb/basics.proto\x1a\x13yarnpb/labels.proto\"\xfe\x01\n" +
+	"\x1ayarnpb/service_admin.proto\x12\vheddle.yarn\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\x1a\x13yarnpb/labels.proto\"\xfe\x01\n" +
 	"\x18RefreshNodesRequestProto\x12o\n" +
 	"\x10decommissionType\x18\x01 \x01(\x0e2;.heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto:\x06NORMALR\x10decommissionType\x120\n" +
 	"\x13decommissionTimeout\x18\x02 \x01(\x05R\x13decommissionTimeout\"?\n" +
@@ -446,7 +446,7 @@ const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\x1cGetGroupsForUserRequestProto\x12\x12\n" +
 	"\x04user\x18\x01 \x02(\tR\x04user\"7\n" +
 	"\x1dGetGroupsForUserResponseProto\x12\x16\n" +
-	"\x06groups\x18\x01 \x03(\tR\x06groups2\xc7\r\n" +
+	"\x06groups\x18\x01 \x03(\tR\x06groups2\xe6\r\n" +
 	",ResourceManagerAdministrationProtocolService\x127\n" +
 	"\rrefreshQueues\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12:\n" +
 	"\x10refreshAdminAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12E\n" +
@@ -458,11 +458,11 @@ const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\x12updateNodeResource\x12+.heddle.yarn.UpdateNodeResourceRequestProto\x1a\x12.heddle.yarn.Empty\x12]\n" +
 	"\x16addToClusterNodeLabels\x12/.heddle.yarn.AddToClusterNodeLabelsRequestProto\x1a\x12.heddle.yarn.Empty\x12g\n" +
 	"\x1bremoveFromClusterNodeLabels\x124.heddle.yarn.RemoveFromClusterNodeLabelsRequestProto\x1a\x12.heddle.yarn.Empty\x12X\n" +
-	"\x14replaceLabelsOnNodes\x12,.heddle.yarn.ReplaceLabelsOnNodeRequestProto\x1a\x12.heddle.yarn.Empty\x12<\n" +
+	"\x14replaceLabelsOnNodes\x12,.heddle.yarn.ReplaceLabelsOnNodeRequestProto\x1a\x12.heddle.yarn.Empty\x12]\n" +
+	"\x14mapAttributesToNodes\x121.heddle.yarn.NodesToAttributesMappingRequestProto\x1a\x12.heddle.yarn.Empty\x12<\n" +
 	"\x12refreshServiceAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
 	"\x19refreshClusterMaxPriority\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
 	"\x15refreshNodesResources\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
-	"\x14mapAttributesToNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
 	"\x14deregisterSubCluster\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12B\n" +
 	"\x18getFederationSubClusters\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
 	"\x19saveFederationQueuePolicy\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12J\n" +
@@ -500,6 +500,7 @@ var file_yarnpb_service_admin_proto_goTypes = []any{
 	(*AddToClusterNodeLabelsRequestProto)(nil),          // 11: heddle.yarn.AddToClusterNodeLabelsRequestProto
 	(*RemoveFromClusterNodeLabelsRequestProto)(nil),     // 12: heddle.yarn.RemoveFromClusterNodeLabelsRequestProto
 	(*ReplaceLabelsOnNodeRequestProto)(nil),             // 13: heddle.yarn.ReplaceLabelsOnNodeRequestProto
+	(*NodesToAttributesMappingRequestProto)(nil),        // 14: heddle.yarn.NodesToAttributesMappingRequestProto
 }
 var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	0,  // 0: heddle.yarn.RefreshNodesRequestProto.decommissionType:type_name -> heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto
@@ -519,10 +520,10 @@ var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	11, // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.AddToClusterNodeLabelsRequestProto
 	12, // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.RemoveFromClusterNodeLabelsRequestProto
 	13, // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.ReplaceLabelsOnNodeRequestProto
-	10, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
-	10, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
-	10, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
-	10, // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.Empty
+	14, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.NodesToAttributesMappingRequestProto
+	10, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
+	10, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
+	10, // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
 	10, // 21: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:input_type -> heddle.yarn.Empty
 	10, // 22: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:input_type -> heddle.yarn.Empty
 	10, // 23: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:input_type -> heddle.yarn.Empty
@@ -541,10 +542,10 @@ var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	10, // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
 	10, // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
 	10, // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
-	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
-	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
-	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
-	10, // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
+	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
+	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
+	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
+	10, // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
 	10, // 43: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:output_type -> heddle.yarn.Empty
 	10, // 44: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:output_type -> heddle.yarn.Empty
 	10, // 45: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:output_type -> heddle.yarn.Empty
@@ -564,6 +565,7 @@ func file_yarnpb_service_admin_proto_init() {
 	if File_yarnpb_service_admin_proto != nil {
 		return
 	}
+	file_yarnpb_attributes_proto_init()
 	file_yarnpb_basics_proto_init()
 	file_yarnpb_labels_proto_init()
 	type x struct{}

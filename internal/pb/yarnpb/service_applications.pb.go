@@ -1797,7 +1797,7 @@ var File_yarnpb_service_applications_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\n" +
-	"!yarnpb/service_applications.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x14yarnpb/cluster.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xb3\x01\n" +
+	"!yarnpb/service_applications.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\x1a\x14yarnpb/cluster.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xb3\x01\n" +
 	"\x1eGetNewApplicationResponseProto\x12F\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1f.heddle.yarn.ApplicationIdProtoR\rapplicationId\x12I\n" +
 	"\x12maximum_capability\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x11maximumCapability\"\x95\x01\n" +
@@ -1900,7 +1900,7 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\x1dApplicationsRequestScopeProto\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
-	"\x03OWN\x10\x022\xc1\x19\n" +
+	"\x03OWN\x10\x022\xcf\x1a\n" +
 	" ApplicationClientProtocolService\x12T\n" +
 	"\x11getNewApplication\x12\x12.heddle.yarn.Empty\x1a+.heddle.yarn.GetNewApplicationResponseProto\x12S\n" +
 	"\x11submitApplication\x12*.heddle.yarn.SubmitApplicationRequestProto\x1a\x12.heddle.yarn.Empty\x12k\n" +
@@ -1926,10 +1926,10 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\x13getResourceTypeInfo\x12\x12.heddle.yarn.Empty\x1a0.heddle.yarn.GetAllResourceTypeInfoResponseProto\x12Z\n" +
 	"\x14getClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a..heddle.yarn.GetClusterNodeLabelsResponseProto\x12Q\n" +
 	"\x0fgetNodeToLabels\x12\x12.heddle.yarn.Empty\x1a*.heddle.yarn.GetNodesToLabelsResponseProto\x12i\n" +
-	"\x10getLabelsToNodes\x12).heddle.yarn.GetLabelsToNodesRequestProto\x1a*.heddle.yarn.GetLabelsToNodesResponseProto\x12B\n" +
-	"\x18getClusterNodeAttributes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
-	"\x14getAttributesToNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
-	"\x14getNodesToAttributes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12=\n" +
+	"\x10getLabelsToNodes\x12).heddle.yarn.GetLabelsToNodesRequestProto\x1a*.heddle.yarn.GetLabelsToNodesResponseProto\x12b\n" +
+	"\x18getClusterNodeAttributes\x12\x12.heddle.yarn.Empty\x1a2.heddle.yarn.GetClusterNodeAttributesResponseProto\x12u\n" +
+	"\x14getAttributesToNodes\x12-.heddle.yarn.GetAttributesToNodesRequestProto\x1a..heddle.yarn.GetAttributesToNodesResponseProto\x12u\n" +
+	"\x14getNodesToAttributes\x12-.heddle.yarn.GetNodesToAttributesRequestProto\x1a..heddle.yarn.GetNodesToAttributesResponseProto\x12=\n" +
 	"\x13getResourceProfiles\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12<\n" +
 	"\x12getResourceProfile\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12;\n" +
 	"\x11getNewReservation\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12;\n" +
@@ -2010,9 +2010,14 @@ var file_yarnpb_service_applications_proto_goTypes = []any{
 	(*Empty)(nil),                                    // 54: heddle.yarn.Empty
 	(*SignalContainerRequestProto)(nil),              // 55: heddle.yarn.SignalContainerRequestProto
 	(*GetLabelsToNodesRequestProto)(nil),             // 56: heddle.yarn.GetLabelsToNodesRequestProto
-	(*GetClusterNodeLabelsResponseProto)(nil),        // 57: heddle.yarn.GetClusterNodeLabelsResponseProto
-	(*GetNodesToLabelsResponseProto)(nil),            // 58: heddle.yarn.GetNodesToLabelsResponseProto
-	(*GetLabelsToNodesResponseProto)(nil),            // 59: heddle.yarn.GetLabelsToNodesResponseProto
+	(*GetAttributesToNodesRequestProto)(nil),         // 57: heddle.yarn.GetAttributesToNodesRequestProto
+	(*GetNodesToAttributesRequestProto)(nil),         // 58: heddle.yarn.GetNodesToAttributesRequestProto
+	(*GetClusterNodeLabelsResponseProto)(nil),        // 59: heddle.yarn.GetClusterNodeLabelsResponseProto
+	(*GetNodesToLabelsResponseProto)(nil),            // 60: heddle.yarn.GetNodesToLabelsResponseProto
+	(*GetLabelsToNodesResponseProto)(nil),            // 61: heddle.yarn.GetLabelsToNodesResponseProto
+	(*GetClusterNodeAttributesResponseProto)(nil),    // 62: heddle.yarn.GetClusterNodeAttributesResponseProto
+	(*GetAttributesToNodesResponseProto)(nil),        // 63: heddle.yarn.GetAttributesToNodesResponseProto
+	(*GetNodesToAttributesResponseProto)(nil),        // 64: heddle.yarn.GetNodesToAttributesResponseProto
 }
 var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	36, // 0: heddle.yarn.GetNewApplicationResponseProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
@@ -2076,8 +2081,8 @@ var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	54, // 58: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:input_type -> heddle.yarn.Empty
 	56, // 59: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:input_type -> heddle.yarn.GetLabelsToNodesRequestProto
 	54, // 60: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:input_type -> heddle.yarn.Empty
-	54, // 61: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:input_type -> heddle.yarn.Empty
-	54, // 62: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:input_type -> heddle.yarn.Empty
+	57, // 61: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:input_type -> heddle.yarn.GetAttributesToNodesRequestProto
+	58, // 62: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:input_type -> heddle.yarn.GetNodesToAttributesRequestProto
 	54, // 63: heddle.yarn.ApplicationClientProtocolService.getResourceProfiles:input_type -> heddle.yarn.Empty
 	54, // 64: heddle.yarn.ApplicationClientProtocolService.getResourceProfile:input_type -> heddle.yarn.Empty
 	54, // 65: heddle.yarn.ApplicationClientProtocolService.getNewReservation:input_type -> heddle.yarn.Empty
@@ -2107,12 +2112,12 @@ var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	33, // 89: heddle.yarn.ApplicationClientProtocolService.getQueueInfo:output_type -> heddle.yarn.GetQueueInfoResponseProto
 	34, // 90: heddle.yarn.ApplicationClientProtocolService.getQueueUserAcls:output_type -> heddle.yarn.GetQueueUserAclsInfoResponseProto
 	35, // 91: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:output_type -> heddle.yarn.GetAllResourceTypeInfoResponseProto
-	57, // 92: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> heddle.yarn.GetClusterNodeLabelsResponseProto
-	58, // 93: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> heddle.yarn.GetNodesToLabelsResponseProto
-	59, // 94: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> heddle.yarn.GetLabelsToNodesResponseProto
-	54, // 95: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:output_type -> heddle.yarn.Empty
-	54, // 96: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:output_type -> heddle.yarn.Empty
-	54, // 97: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:output_type -> heddle.yarn.Empty
+	59, // 92: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> heddle.yarn.GetClusterNodeLabelsResponseProto
+	60, // 93: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> heddle.yarn.GetNodesToLabelsResponseProto
+	61, // 94: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> heddle.yarn.GetLabelsToNodesResponseProto
+	62, // 95: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:output_type -> heddle.yarn.GetClusterNodeAttributesResponseProto
+	63, // 96: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:output_type -> heddle.yarn.GetAttributesToNodesResponseProto
+	64, // 97: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:output_type -> heddle.yarn.GetNodesToAttributesResponseProto
 	54, // 98: heddle.yarn.ApplicationClientProtocolService.getResourceProfiles:output_type -> heddle.yarn.Empty
 	54, // 99: heddle.yarn.ApplicationClientProtocolService.getResourceProfile:output_type -> heddle.yarn.Empty
 	54, // 100: heddle.yarn.ApplicationClientProtocolService.getNewReservation:output_type -> heddle.yarn.Empty
@@ -2133,6 +2138,7 @@ func file_yarnpb_service_applications_proto_init() {
 		return
 	}
 	file_yarnpb_application_proto_init()
+	file_yarnpb_attributes_proto_init()
 	file_yarnpb_basics_proto_init()
 	file_yarnpb_cluster_proto_init()
 	file_yarnpb_container_proto_init()

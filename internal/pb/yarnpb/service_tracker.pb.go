@@ -91,6 +91,7 @@ type RegisterNodeManagerRequestProto struct {
 	ContainerStatuses   []*NMContainerStatusProto `protobuf:"bytes,6,rep,name=container_statuses,json=containerStatuses" json:"container_statuses,omitempty"`
 	RunningApplications []*ApplicationIdProto     `protobuf:"bytes,7,rep,name=running_applications,json=runningApplications" json:"running_applications,omitempty"`
 	NodeLabels          *NodeLabelsProto          `protobuf:"bytes,8,opt,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
+	NodeAttributes      *NodeAttributesProto      `protobuf:"bytes,11,opt,name=node_attributes,json=nodeAttributes" json:"node_attributes,omitempty"`
 	NodeStatus          *NodeStatusProto          `protobuf:"bytes,12,opt,name=node_status,json=nodeStatus" json:"node_status,omitempty"`
 	// Heddle's own field, which Hadoop skips: whether the node's containers outlive its process.
 	RecoveryEnabled *bool `protobuf:"varint,1000,opt,name=recovery_enabled,json=recoveryEnabled" json:"recovery_enabled,omitempty"`
@@ -175,6 +176,13 @@ func (x *RegisterNodeManagerRequestProto) GetRunningApplications() []*Applicatio
 func (x *RegisterNodeManagerRequestProto) GetNodeLabels() *NodeLabelsProto {
 	if x != nil {
 		return x.NodeLabels
+	}
+	return nil
+}
+
+func (x *RegisterNodeManagerRequestProto) GetNodeAttributes() *NodeAttributesProto {
+	if x != nil {
+		return x.NodeAttributes
 	}
 	return nil
 }
@@ -331,22 +339,24 @@ func (x *NMContainerStatusProto) GetAllocationTags() []string {
 }
 
 type RegisterNodeManagerResponseProto struct {
-	state                     protoimpl.MessageState `protogen:"open.v1"`
-	ContainerTokenMasterKey   *MasterKeyProto        `protobuf:"bytes,1,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
-	NmTokenMasterKey          *MasterKeyProto        `protobuf:"bytes,2,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
-	NodeAction                *NodeActionProto       `protobuf:"varint,3,opt,name=node_action,json=nodeAction,enum=heddle.yarn.NodeActionProto" json:"node_action,omitempty"`
-	RmIdentifier              *int64                 `protobuf:"varint,4,opt,name=rm_identifier,json=rmIdentifier" json:"rm_identifier,omitempty"`
-	DiagnosticsMessage        *string                `protobuf:"bytes,5,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
-	RmVersion                 *string                `protobuf:"bytes,6,opt,name=rm_version,json=rmVersion" json:"rm_version,omitempty"`
-	AreNodeLabelsAcceptedByRm *bool                  `protobuf:"varint,7,opt,name=are_node_labels_accepted_by_rm,json=areNodeLabelsAcceptedByRm,def=0" json:"are_node_labels_accepted_by_rm,omitempty"`
-	Resource                  *ResourceProto         `protobuf:"bytes,8,opt,name=resource" json:"resource,omitempty"`
-	unknownFields             protoimpl.UnknownFields
-	sizeCache                 protoimpl.SizeCache
+	state                         protoimpl.MessageState `protogen:"open.v1"`
+	ContainerTokenMasterKey       *MasterKeyProto        `protobuf:"bytes,1,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
+	NmTokenMasterKey              *MasterKeyProto        `protobuf:"bytes,2,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
+	NodeAction                    *NodeActionProto       `protobuf:"varint,3,opt,name=node_action,json=nodeAction,enum=heddle.yarn.NodeActionProto" json:"node_action,omitempty"`
+	RmIdentifier                  *int64                 `protobuf:"varint,4,opt,name=rm_identifier,json=rmIdentifier" json:"rm_identifier,omitempty"`
+	DiagnosticsMessage            *string                `protobuf:"bytes,5,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
+	RmVersion                     *string                `protobuf:"bytes,6,opt,name=rm_version,json=rmVersion" json:"rm_version,omitempty"`
+	AreNodeLabelsAcceptedByRm     *bool                  `protobuf:"varint,7,opt,name=are_node_labels_accepted_by_rm,json=areNodeLabelsAcceptedByRm,def=0" json:"are_node_labels_accepted_by_rm,omitempty"`
+	Resource                      *ResourceProto         `protobuf:"bytes,8,opt,name=resource" json:"resource,omitempty"`
+	AreNodeAttributesAcceptedByRm *bool                  `protobuf:"varint,9,opt,name=are_node_attributes_accepted_by_rm,json=areNodeAttributesAcceptedByRm,def=0" json:"are_node_attributes_accepted_by_rm,omitempty"`
+	unknownFields                 protoimpl.UnknownFields
+	sizeCache                     protoimpl.SizeCache
 }
 
 // Default values for RegisterNodeManagerResponseProto fields.
 const (
-	Default_RegisterNodeManagerResponseProto_AreNodeLabelsAcceptedByRm = bool(false)
+	Default_RegisterNodeManagerResponseProto_AreNodeLabelsAcceptedByRm     = bool(false)
+	Default_RegisterNodeManagerResponseProto_AreNodeAttributesAcceptedByRm = bool(false)
 )
 
 func (x *RegisterNodeManagerResponseProto) Reset() {
@@ -435,6 +445,13 @@ func (x *RegisterNodeManagerResponseProto) GetResource() *ResourceProto {
 	return nil
 }
 
+func (x *RegisterNodeManagerResponseProto) GetAreNodeAttributesAcceptedByRm() bool {
+	if x != nil && x.AreNodeAttributesAcceptedByRm != nil {
+		return *x.AreNodeAttributesAcceptedByRm
+	}
+	return Default_RegisterNodeManagerResponseProto_AreNodeAttributesAcceptedByRm
+}
+
 type MasterKeyProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	KeyId         *int32                 `protobuf:"varint,1,opt,name=key_id,json=keyId" json:"key_id,omitempty"`
@@ -494,6 +511,7 @@ type NodeHeartbeatRequestProto struct {
 	LastKnownNmTokenMasterKey        *MasterKeyProto              `protobuf:"bytes,3,opt,name=last_known_nm_token_master_key,json=lastKnownNmTokenMasterKey" json:"last_known_nm_token_master_key,omitempty"`
 	NodeLabels                       *NodeLabelsProto             `protobuf:"bytes,4,opt,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	LogAggregationReportsForApps     []*LogAggregationReportProto `protobuf:"bytes,5,rep,name=log_aggregation_reports_for_apps,json=logAggregationReportsForApps" json:"log_aggregation_reports_for_apps,omitempty"`
+	NodeAttributes                   *NodeAttributesProto         `protobuf:"bytes,7,opt,name=node_attributes,json=nodeAttributes" json:"node_attributes,omitempty"`
 	TokenSequenceNo                  *int64                       `protobuf:"varint,8,opt,name=token_sequence_no,json=tokenSequenceNo" json:"token_sequence_no,omitempty"`
 	unknownFields                    protoimpl.UnknownFields
 	sizeCache                        protoimpl.SizeCache
@@ -560,6 +578,13 @@ func (x *NodeHeartbeatRequestProto) GetNodeLabels() *NodeLabelsProto {
 func (x *NodeHeartbeatRequestProto) GetLogAggregationReportsForApps() []*LogAggregationReportProto {
 	if x != nil {
 		return x.LogAggregationReportsForApps
+	}
+	return nil
+}
+
+func (x *NodeHeartbeatRequestProto) GetNodeAttributes() *NodeAttributesProto {
+	if x != nil {
+		return x.NodeAttributes
 	}
 	return nil
 }
@@ -789,29 +814,31 @@ func (x *LogAggregationReportProto) GetDiagnostics() string {
 }
 
 type NodeHeartbeatResponseProto struct {
-	state                       protoimpl.MessageState           `protogen:"open.v1"`
-	ResponseId                  *int32                           `protobuf:"varint,1,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	ContainerTokenMasterKey     *MasterKeyProto                  `protobuf:"bytes,2,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
-	NmTokenMasterKey            *MasterKeyProto                  `protobuf:"bytes,3,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
-	NodeAction                  *NodeActionProto                 `protobuf:"varint,4,opt,name=node_action,json=nodeAction,enum=heddle.yarn.NodeActionProto" json:"node_action,omitempty"`
-	ContainersToCleanup         []*ContainerIdProto              `protobuf:"bytes,5,rep,name=containers_to_cleanup,json=containersToCleanup" json:"containers_to_cleanup,omitempty"`
-	ApplicationsToCleanup       []*ApplicationIdProto            `protobuf:"bytes,6,rep,name=applications_to_cleanup,json=applicationsToCleanup" json:"applications_to_cleanup,omitempty"`
-	NextHeartBeatInterval       *int64                           `protobuf:"varint,7,opt,name=next_heart_beat_interval,json=nextHeartBeatInterval" json:"next_heart_beat_interval,omitempty"` // milliseconds
-	DiagnosticsMessage          *string                          `protobuf:"bytes,8,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
-	ContainersToBeRemovedFromNm []*ContainerIdProto              `protobuf:"bytes,9,rep,name=containers_to_be_removed_from_nm,json=containersToBeRemovedFromNm" json:"containers_to_be_removed_from_nm,omitempty"`
-	SystemCredentialsForApps    []*SystemCredentialsForAppsProto `protobuf:"bytes,10,rep,name=system_credentials_for_apps,json=systemCredentialsForApps" json:"system_credentials_for_apps,omitempty"`
-	AreNodeLabelsAcceptedByRm   *bool                            `protobuf:"varint,11,opt,name=are_node_labels_accepted_by_rm,json=areNodeLabelsAcceptedByRm,def=0" json:"are_node_labels_accepted_by_rm,omitempty"`
-	ContainersToSignal          []*SignalContainerRequestProto   `protobuf:"bytes,13,rep,name=containers_to_signal,json=containersToSignal" json:"containers_to_signal,omitempty"`
-	Resource                    *ResourceProto                   `protobuf:"bytes,14,opt,name=resource" json:"resource,omitempty"`
-	ContainersToUpdate          []*ContainerProto                `protobuf:"bytes,17,rep,name=containers_to_update,json=containersToUpdate" json:"containers_to_update,omitempty"`
-	TokenSequenceNo             *int64                           `protobuf:"varint,19,opt,name=token_sequence_no,json=tokenSequenceNo" json:"token_sequence_no,omitempty"`
-	unknownFields               protoimpl.UnknownFields
-	sizeCache                   protoimpl.SizeCache
+	state                         protoimpl.MessageState           `protogen:"open.v1"`
+	ResponseId                    *int32                           `protobuf:"varint,1,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	ContainerTokenMasterKey       *MasterKeyProto                  `protobuf:"bytes,2,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
+	NmTokenMasterKey              *MasterKeyProto                  `protobuf:"bytes,3,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
+	NodeAction                    *NodeActionProto                 `protobuf:"varint,4,opt,name=node_action,json=nodeAction,enum=heddle.yarn.NodeActionProto" json:"node_action,omitempty"`
+	ContainersToCleanup           []*ContainerIdProto              `protobuf:"bytes,5,rep,name=containers_to_cleanup,json=containersToCleanup" json:"containers_to_cleanup,omitempty"`
+	ApplicationsToCleanup         []*ApplicationIdProto            `protobuf:"bytes,6,rep,name=applications_to_cleanup,json=applicationsToCleanup" json:"applications_to_cleanup,omitempty"`
+	NextHeartBeatInterval         *int64                           `protobuf:"varint,7,opt,name=next_heart_beat_interval,json=nextHeartBeatInterval" json:"next_heart_beat_interval,omitempty"` // milliseconds
+	DiagnosticsMessage            *string                          `protobuf:"bytes,8,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
+	ContainersToBeRemovedFromNm   []*ContainerIdProto              `protobuf:"bytes,9,rep,name=containers_to_be_removed_from_nm,json=containersToBeRemovedFromNm" json:"containers_to_be_removed_from_nm,omitempty"`
+	SystemCredentialsForApps      []*SystemCredentialsForAppsProto `protobuf:"bytes,10,rep,name=system_credentials_for_apps,json=systemCredentialsForApps" json:"system_credentials_for_apps,omitempty"`
+	AreNodeLabelsAcceptedByRm     *bool                            `protobuf:"varint,11,opt,name=are_node_labels_accepted_by_rm,json=areNodeLabelsAcceptedByRm,def=0" json:"are_node_labels_accepted_by_rm,omitempty"`
+	ContainersToSignal            []*SignalContainerRequestProto   `protobuf:"bytes,13,rep,name=containers_to_signal,json=containersToSignal" json:"containers_to_signal,omitempty"`
+	Resource                      *ResourceProto                   `protobuf:"bytes,14,opt,name=resource" json:"resource,omitempty"`
+	ContainersToUpdate            []*ContainerProto                `protobuf:"bytes,17,rep,name=containers_to_update,json=containersToUpdate" json:"containers_to_update,omitempty"`
+	AreNodeAttributesAcceptedByRm *bool                            `protobuf:"varint,18,opt,name=are_node_attributes_accepted_by_rm,json=areNodeAttributesAcceptedByRm,def=0" json:"are_node_attributes_accepted_by_rm,omitempty"`
+	TokenSequenceNo               *int64                           `protobuf:"varint,19,opt,name=token_sequence_no,json=tokenSequenceNo" json:"token_sequence_no,omitempty"`
+	unknownFields                 protoimpl.UnknownFields
+	sizeCache                     protoimpl.SizeCache
 }
 
 // Default values for NodeHeartbeatResponseProto fields.
 const (
-	Default_NodeHeartbeatResponseProto_AreNodeLabelsAcceptedByRm = bool(false)
+	Default_NodeHeartbeatResponseProto_AreNodeLabelsAcceptedByRm     = bool(false)
+	Default_NodeHeartbeatResponseProto_AreNodeAttributesAcceptedByRm = bool(false)
 )
 
 func (x *NodeHeartbeatResponseProto) Reset() {
@@ -942,6 +969,13 @@ func (x *NodeHeartbeatResponseProto) GetContainersToUpdate() []*ContainerProto {
 	return nil
 }
 
+func (x *NodeHeartbeatResponseProto) GetAreNodeAttributesAcceptedByRm() bool {
+	if x != nil && x.AreNodeAttributesAcceptedByRm != nil {
+		return *x.AreNodeAttributesAcceptedByRm
+	}
+	return Default_NodeHeartbeatResponseProto_AreNodeAttributesAcceptedByRm
+}
+
 func (x *NodeHeartbeatResponseProto) GetTokenSequenceNo() int64 {
 	if x != nil && x.TokenSequenceNo != nil {
 		return *x.TokenSequenceNo
@@ -1049,7 +1083,7 @@ var File_yarnpb_service_tracker_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\n" +
-	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xd0\x04\n" +
+	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\x9b\x05\n" +
 	"\x1fRegisterNodeManagerRequestProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12\x1b\n" +
 	"\thttp_port\x18\x03 \x01(\x05R\bhttpPort\x126\n" +
@@ -1059,7 +1093,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x12container_statuses\x18\x06 \x03(\v2#.heddle.yarn.NMContainerStatusProtoR\x11containerStatuses\x12R\n" +
 	"\x14running_applications\x18\a \x03(\v2\x1f.heddle.yarn.ApplicationIdProtoR\x13runningApplications\x12=\n" +
 	"\vnode_labels\x18\b \x01(\v2\x1c.heddle.yarn.NodeLabelsProtoR\n" +
-	"nodeLabels\x12=\n" +
+	"nodeLabels\x12I\n" +
+	"\x0fnode_attributes\x18\v \x01(\v2 .heddle.yarn.NodeAttributesProtoR\x0enodeAttributes\x12=\n" +
 	"\vnode_status\x18\f \x01(\v2\x1c.heddle.yarn.NodeStatusProtoR\n" +
 	"nodeStatus\x12*\n" +
 	"\x10recovery_enabled\x18\xe8\a \x01(\bR\x0frecoveryEnabled\x124\n" +
@@ -1075,7 +1110,7 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x15node_label_expression\x18\b \x01(\tR\x13nodeLabelExpression\x12\x18\n" +
 	"\aversion\x18\t \x01(\x05R\aversion\x126\n" +
 	"\x15allocation_request_id\x18\v \x01(\x03:\x02-1R\x13allocationRequestId\x12'\n" +
-	"\x0fallocation_tags\x18\f \x03(\tR\x0eallocationTags\"\xfe\x03\n" +
+	"\x0fallocation_tags\x18\f \x03(\tR\x0eallocationTags\"\xd0\x04\n" +
 	" RegisterNodeManagerResponseProto\x12X\n" +
 	"\x1acontainer_token_master_key\x18\x01 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x17containerTokenMasterKey\x12J\n" +
 	"\x13nm_token_master_key\x18\x02 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x10nmTokenMasterKey\x12=\n" +
@@ -1086,10 +1121,11 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\n" +
 	"rm_version\x18\x06 \x01(\tR\trmVersion\x12H\n" +
 	"\x1eare_node_labels_accepted_by_rm\x18\a \x01(\b:\x05falseR\x19areNodeLabelsAcceptedByRm\x126\n" +
-	"\bresource\x18\b \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\"=\n" +
+	"\bresource\x18\b \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\x12P\n" +
+	"\"are_node_attributes_accepted_by_rm\x18\t \x01(\b:\x05falseR\x1dareNodeAttributesAcceptedByRm\"=\n" +
 	"\x0eMasterKeyProto\x12\x15\n" +
 	"\x06key_id\x18\x01 \x01(\x05R\x05keyId\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\fR\x05bytes\"\x83\x04\n" +
+	"\x05bytes\x18\x02 \x01(\fR\x05bytes\"\xce\x04\n" +
 	"\x19NodeHeartbeatRequestProto\x12=\n" +
 	"\vnode_status\x18\x01 \x01(\v2\x1c.heddle.yarn.NodeStatusProtoR\n" +
 	"nodeStatus\x12l\n" +
@@ -1097,7 +1133,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x1elast_known_nm_token_master_key\x18\x03 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x19lastKnownNmTokenMasterKey\x12=\n" +
 	"\vnode_labels\x18\x04 \x01(\v2\x1c.heddle.yarn.NodeLabelsProtoR\n" +
 	"nodeLabels\x12n\n" +
-	" log_aggregation_reports_for_apps\x18\x05 \x03(\v2&.heddle.yarn.LogAggregationReportProtoR\x1clogAggregationReportsForApps\x12*\n" +
+	" log_aggregation_reports_for_apps\x18\x05 \x03(\v2&.heddle.yarn.LogAggregationReportProtoR\x1clogAggregationReportsForApps\x12I\n" +
+	"\x0fnode_attributes\x18\a \x01(\v2 .heddle.yarn.NodeAttributesProtoR\x0enodeAttributes\x12*\n" +
 	"\x11token_sequence_no\x18\b \x01(\x03R\x0ftokenSequenceNo\"\x94\x04\n" +
 	"\x0fNodeStatusProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12\x1f\n" +
@@ -1115,7 +1152,7 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x19LogAggregationReportProto\x12F\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1f.heddle.yarn.ApplicationIdProtoR\rapplicationId\x12\\\n" +
 	"\x16log_aggregation_status\x18\x02 \x01(\x0e2&.heddle.yarn.LogAggregationStatusProtoR\x14logAggregationStatus\x12%\n" +
-	"\vdiagnostics\x18\x03 \x01(\t:\x03N/AR\vdiagnostics\"\xe2\b\n" +
+	"\vdiagnostics\x18\x03 \x01(\t:\x03N/AR\vdiagnostics\"\xb4\t\n" +
 	"\x1aNodeHeartbeatResponseProto\x12\x1f\n" +
 	"\vresponse_id\x18\x01 \x01(\x05R\n" +
 	"responseId\x12X\n" +
@@ -1133,7 +1170,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x1eare_node_labels_accepted_by_rm\x18\v \x01(\b:\x05falseR\x19areNodeLabelsAcceptedByRm\x12Z\n" +
 	"\x14containers_to_signal\x18\r \x03(\v2(.heddle.yarn.SignalContainerRequestProtoR\x12containersToSignal\x126\n" +
 	"\bresource\x18\x0e \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\x12M\n" +
-	"\x14containers_to_update\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x12containersToUpdate\x12*\n" +
+	"\x14containers_to_update\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x12containersToUpdate\x12P\n" +
+	"\"are_node_attributes_accepted_by_rm\x18\x12 \x01(\b:\x05falseR\x1dareNodeAttributesAcceptedByRm\x12*\n" +
 	"\x11token_sequence_no\x18\x13 \x01(\x03R\x0ftokenSequenceNo\"\x87\x01\n" +
 	"\x1dSystemCredentialsForAppsProto\x126\n" +
 	"\x06app_id\x18\x01 \x01(\v2\x1f.heddle.yarn.ApplicationIdProtoR\x05appId\x12.\n" +
@@ -1182,15 +1220,16 @@ var file_yarnpb_service_tracker_proto_goTypes = []any{
 	(*ResourceProto)(nil),                     // 13: heddle.yarn.ResourceProto
 	(*ApplicationIdProto)(nil),                // 14: heddle.yarn.ApplicationIdProto
 	(*NodeLabelsProto)(nil),                   // 15: heddle.yarn.NodeLabelsProto
-	(*ContainerIdProto)(nil),                  // 16: heddle.yarn.ContainerIdProto
-	(ContainerStateProto)(0),                  // 17: heddle.yarn.ContainerStateProto
-	(*PriorityProto)(nil),                     // 18: heddle.yarn.PriorityProto
-	(*ContainerStatusProto)(nil),              // 19: heddle.yarn.ContainerStatusProto
-	(*ResourceUtilizationProto)(nil),          // 20: heddle.yarn.ResourceUtilizationProto
-	(LogAggregationStatusProto)(0),            // 21: heddle.yarn.LogAggregationStatusProto
-	(*SignalContainerRequestProto)(nil),       // 22: heddle.yarn.SignalContainerRequestProto
-	(*ContainerProto)(nil),                    // 23: heddle.yarn.ContainerProto
-	(*Empty)(nil),                             // 24: heddle.yarn.Empty
+	(*NodeAttributesProto)(nil),               // 16: heddle.yarn.NodeAttributesProto
+	(*ContainerIdProto)(nil),                  // 17: heddle.yarn.ContainerIdProto
+	(ContainerStateProto)(0),                  // 18: heddle.yarn.ContainerStateProto
+	(*PriorityProto)(nil),                     // 19: heddle.yarn.PriorityProto
+	(*ContainerStatusProto)(nil),              // 20: heddle.yarn.ContainerStatusProto
+	(*ResourceUtilizationProto)(nil),          // 21: heddle.yarn.ResourceUtilizationProto
+	(LogAggregationStatusProto)(0),            // 22: heddle.yarn.LogAggregationStatusProto
+	(*SignalContainerRequestProto)(nil),       // 23: heddle.yarn.SignalContainerRequestProto
+	(*ContainerProto)(nil),                    // 24: heddle.yarn.ContainerProto
+	(*Empty)(nil),                             // 25: heddle.yarn.Empty
 }
 var file_yarnpb_service_tracker_proto_depIdxs = []int32{
 	12, // 0: heddle.yarn.RegisterNodeManagerRequestProto.node_id:type_name -> heddle.yarn.NodeIdProto
@@ -1198,51 +1237,53 @@ var file_yarnpb_service_tracker_proto_depIdxs = []int32{
 	2,  // 2: heddle.yarn.RegisterNodeManagerRequestProto.container_statuses:type_name -> heddle.yarn.NMContainerStatusProto
 	14, // 3: heddle.yarn.RegisterNodeManagerRequestProto.running_applications:type_name -> heddle.yarn.ApplicationIdProto
 	15, // 4: heddle.yarn.RegisterNodeManagerRequestProto.node_labels:type_name -> heddle.yarn.NodeLabelsProto
-	6,  // 5: heddle.yarn.RegisterNodeManagerRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
-	16, // 6: heddle.yarn.NMContainerStatusProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	17, // 7: heddle.yarn.NMContainerStatusProto.container_state:type_name -> heddle.yarn.ContainerStateProto
-	13, // 8: heddle.yarn.NMContainerStatusProto.resource:type_name -> heddle.yarn.ResourceProto
-	18, // 9: heddle.yarn.NMContainerStatusProto.priority:type_name -> heddle.yarn.PriorityProto
-	4,  // 10: heddle.yarn.RegisterNodeManagerResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	4,  // 11: heddle.yarn.RegisterNodeManagerResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	0,  // 12: heddle.yarn.RegisterNodeManagerResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
-	13, // 13: heddle.yarn.RegisterNodeManagerResponseProto.resource:type_name -> heddle.yarn.ResourceProto
-	6,  // 14: heddle.yarn.NodeHeartbeatRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
-	4,  // 15: heddle.yarn.NodeHeartbeatRequestProto.last_known_container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	4,  // 16: heddle.yarn.NodeHeartbeatRequestProto.last_known_nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	15, // 17: heddle.yarn.NodeHeartbeatRequestProto.node_labels:type_name -> heddle.yarn.NodeLabelsProto
-	8,  // 18: heddle.yarn.NodeHeartbeatRequestProto.log_aggregation_reports_for_apps:type_name -> heddle.yarn.LogAggregationReportProto
-	12, // 19: heddle.yarn.NodeStatusProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	19, // 20: heddle.yarn.NodeStatusProto.containers_statuses:type_name -> heddle.yarn.ContainerStatusProto
-	7,  // 21: heddle.yarn.NodeStatusProto.node_health_status:type_name -> heddle.yarn.NodeHealthStatusProto
-	14, // 22: heddle.yarn.NodeStatusProto.keep_alive_applications:type_name -> heddle.yarn.ApplicationIdProto
-	20, // 23: heddle.yarn.NodeStatusProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
-	20, // 24: heddle.yarn.NodeStatusProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
-	14, // 25: heddle.yarn.LogAggregationReportProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	21, // 26: heddle.yarn.LogAggregationReportProto.log_aggregation_status:type_name -> heddle.yarn.LogAggregationStatusProto
-	4,  // 27: heddle.yarn.NodeHeartbeatResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	4,  // 28: heddle.yarn.NodeHeartbeatResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	0,  // 29: heddle.yarn.NodeHeartbeatResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
-	16, // 30: heddle.yarn.NodeHeartbeatResponseProto.containers_to_cleanup:type_name -> heddle.yarn.ContainerIdProto
-	14, // 31: heddle.yarn.NodeHeartbeatResponseProto.applications_to_cleanup:type_name -> heddle.yarn.ApplicationIdProto
-	16, // 32: heddle.yarn.NodeHeartbeatResponseProto.containers_to_be_removed_from_nm:type_name -> heddle.yarn.ContainerIdProto
-	10, // 33: heddle.yarn.NodeHeartbeatResponseProto.system_credentials_for_apps:type_name -> heddle.yarn.SystemCredentialsForAppsProto
-	22, // 34: heddle.yarn.NodeHeartbeatResponseProto.containers_to_signal:type_name -> heddle.yarn.SignalContainerRequestProto
-	13, // 35: heddle.yarn.NodeHeartbeatResponseProto.resource:type_name -> heddle.yarn.ResourceProto
-	23, // 36: heddle.yarn.NodeHeartbeatResponseProto.containers_to_update:type_name -> heddle.yarn.ContainerProto
-	14, // 37: heddle.yarn.SystemCredentialsForAppsProto.app_id:type_name -> heddle.yarn.ApplicationIdProto
-	12, // 38: heddle.yarn.UnRegisterNodeManagerRequestProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	1,  // 39: heddle.yarn.ResourceTrackerService.registerNodeManager:input_type -> heddle.yarn.RegisterNodeManagerRequestProto
-	5,  // 40: heddle.yarn.ResourceTrackerService.nodeHeartbeat:input_type -> heddle.yarn.NodeHeartbeatRequestProto
-	11, // 41: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:input_type -> heddle.yarn.UnRegisterNodeManagerRequestProto
-	3,  // 42: heddle.yarn.ResourceTrackerService.registerNodeManager:output_type -> heddle.yarn.RegisterNodeManagerResponseProto
-	9,  // 43: heddle.yarn.ResourceTrackerService.nodeHeartbeat:output_type -> heddle.yarn.NodeHeartbeatResponseProto
-	24, // 44: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:output_type -> heddle.yarn.Empty
-	42, // [42:45] is the sub-list for method output_type
-	39, // [39:42] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	16, // 5: heddle.yarn.RegisterNodeManagerRequestProto.node_attributes:type_name -> heddle.yarn.NodeAttributesProto
+	6,  // 6: heddle.yarn.RegisterNodeManagerRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
+	17, // 7: heddle.yarn.NMContainerStatusProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	18, // 8: heddle.yarn.NMContainerStatusProto.container_state:type_name -> heddle.yarn.ContainerStateProto
+	13, // 9: heddle.yarn.NMContainerStatusProto.resource:type_name -> heddle.yarn.ResourceProto
+	19, // 10: heddle.yarn.NMContainerStatusProto.priority:type_name -> heddle.yarn.PriorityProto
+	4,  // 11: heddle.yarn.RegisterNodeManagerResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	4,  // 12: heddle.yarn.RegisterNodeManagerResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	0,  // 13: heddle.yarn.RegisterNodeManagerResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
+	13, // 14: heddle.yarn.RegisterNodeManagerResponseProto.resource:type_name -> heddle.yarn.ResourceProto
+	6,  // 15: heddle.yarn.NodeHeartbeatRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
+	4,  // 16: heddle.yarn.NodeHeartbeatRequestProto.last_known_container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	4,  // 17: heddle.yarn.NodeHeartbeatRequestProto.last_known_nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	15, // 18: heddle.yarn.NodeHeartbeatRequestProto.node_labels:type_name -> heddle.yarn.NodeLabelsProto
+	8,  // 19: heddle.yarn.NodeHeartbeatRequestProto.log_aggregation_reports_for_apps:type_name -> heddle.yarn.LogAggregationReportProto
+	16, // 20: heddle.yarn.NodeHeartbeatRequestProto.node_attributes:type_name -> heddle.yarn.NodeAttributesProto
+	12, // 21: heddle.yarn.NodeStatusProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	20, // 22: heddle.yarn.NodeStatusProto.containers_statuses:type_name -> heddle.yarn.ContainerStatusProto
+	7,  // 23: heddle.yarn.NodeStatusProto.node_health_status:type_name -> heddle.yarn.NodeHealthStatusProto
+	14, // 24: heddle.yarn.NodeStatusProto.keep_alive_applications:type_name -> heddle.yarn.ApplicationIdProto
+	21, // 25: heddle.yarn.NodeStatusProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
+	21, // 26: heddle.yarn.NodeStatusProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
+	14, // 27: heddle.yarn.LogAggregationReportProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	22, // 28: heddle.yarn.LogAggregationReportProto.log_aggregation_status:type_name -> heddle.yarn.LogAggregationStatusProto
+	4,  // 29: heddle.yarn.NodeHeartbeatResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	4,  // 30: heddle.yarn.NodeHeartbeatResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	0,  // 31: heddle.yarn.NodeHeartbeatResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
+	17, // 32: heddle.yarn.NodeHeartbeatResponseProto.containers_to_cleanup:type_name -> heddle.yarn.ContainerIdProto
+	14, // 33: heddle.yarn.NodeHeartbeatResponseProto.applications_to_cleanup:type_name -> heddle.yarn.ApplicationIdProto
+	17, // 34: heddle.yarn.NodeHeartbeatResponseProto.containers_to_be_removed_from_nm:type_name -> heddle.yarn.ContainerIdProto
+	10, // 35: heddle.yarn.NodeHeartbeatResponseProto.system_credentials_for_apps:type_name -> heddle.yarn.SystemCredentialsForAppsProto
+	23, // 36: heddle.yarn.NodeHeartbeatResponseProto.containers_to_signal:type_name -> heddle.yarn.SignalContainerRequestProto
+	13, // 37: heddle.yarn.NodeHeartbeatResponseProto.resource:type_name -> heddle.yarn.ResourceProto
+	24, // 38: heddle.yarn.NodeHeartbeatResponseProto.containers_to_update:type_name -> heddle.yarn.ContainerProto
+	14, // 39: heddle.yarn.SystemCredentialsForAppsProto.app_id:type_name -> heddle.yarn.ApplicationIdProto
+	12, // 40: heddle.yarn.UnRegisterNodeManagerRequestProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	1,  // 41: heddle.yarn.ResourceTrackerService.registerNodeManager:input_type -> heddle.yarn.RegisterNodeManagerRequestProto
+	5,  // 42: heddle.yarn.ResourceTrackerService.nodeHeartbeat:input_type -> heddle.yarn.NodeHeartbeatRequestProto
+	11, // 43: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:input_type -> heddle.yarn.UnRegisterNodeManagerRequestProto
+	3,  // 44: heddle.yarn.ResourceTrackerService.registerNodeManager:output_type -> heddle.yarn.RegisterNodeManagerResponseProto
+	9,  // 45: heddle.yarn.ResourceTrackerService.nodeHeartbeat:output_type -> heddle.yarn.NodeHeartbeatResponseProto
+	25, // 46: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:output_type -> heddle.yarn.Empty
+	44, // [44:47] is the sub-list for method output_type
+	41, // [41:44] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_tracker_proto_init() }
@@ -1251,6 +1292,7 @@ func file_yarnpb_service_tracker_proto_init() {
 		return
 	}
 	file_yarnpb_application_proto_init()
+	file_yarnpb_attributes_proto_init()
 	file_yarnpb_basics_proto_init()
 	file_yarnpb_container_proto_init()
 	file_yarnpb_labels_proto_init()
