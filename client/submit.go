@@ -47,7 +47,34 @@ type Application struct {
 	Needs []Resources
 	// MaxAttempts bounds how often an AM that fails is started. Zero leaves that to the cluster.
 	MaxAttempts int
+
+	// Priority orders the applications of a queue: higher goes first. Zero leaves it to the queue.
+	Priority int
+	// Label is the node label of all its containers. The default is the queue's.
+	Label string
+	// Tags are shown in listings, and can select it there.
+	Tags []string
+
+	// Gang makes its first so many containers after the AM one gang, which is granted in one step or not at all. An AM of
+	// package am needs it only to have an impossible size reported at submission: see [heddle/client/am.Master.AcquireGang].
+	Gang int
+	// GangRack says whether the members of each of its gangs should share a rack.
+	GangRack RackRule
+	// Lifetime has the cluster kill the application that long after its submission. Zero leaves that to the queue.
+	Lifetime time.Duration
+	// TimeLimit has the cluster kill each container but the AM's that long after its grant. With it or a Lifetime, containers
+	// can be backfilled into resources that are being saved up. Hadoop ignores TimeLimit, Gang and GangRack.
+	TimeLimit time.Duration
 }
+
+// A RackRule says whether the members of a gang should share a rack. With the zero RackRule, they go anywhere.
+type RackRule string
+
+// The rules for racks.
+const (
+	RackPreferred RackRule = "preferred" // one rack if there is room in one, and else several
+	RackRequired  RackRule = "required"  // the gang waits until one rack has room
+)
 
 // Resources is the size of a container or of a node. The cluster may round a container's size up.
 type Resources struct {
@@ -134,11 +161,39 @@ func (c *Client) newSubmission(app Application) (s yarn.Submission, sizes []yarn
 		}
 		sizes = append(sizes, size)
 	}
+	tags, err := app.allTags()
+	if err != nil {
+		return s, nil, err
+	}
+	if app.Priority < 0 || app.Priority > math.MaxInt32 {
+		return s, nil, yarnclient.Invalidf("the priority %d is not from 0 to %d", app.Priority, math.MaxInt32)
+	}
+	if app.Lifetime < 0 {
+		return s, nil, yarnclient.Invalidf("the lifetime %v is negative", app.Lifetime)
+	}
 	return yarn.Submission{
-		Name: strings.ToValidUTF8(cmp.Or(app.Name, app.Command[0]), "?"), Type: cmp.Or(app.Type, "YARN"),
+		Tags: tags, Label: app.Label, Priority: int32(app.Priority), HasPriority: app.Priority != 0,
+		Lifetime: (min(app.Lifetime, math.MaxInt64-time.Second) + time.Second - 1).Truncate(time.Second),
+		Name:     strings.ToValidUTF8(cmp.Or(app.Name, app.Command[0]), "?"), Type: cmp.Or(app.Type, "YARN"),
 		Queue: cmp.Or(app.Queue, yarn.DefaultQueue), MaxAttempts: int32(min(max(app.MaxAttempts, 0), math.MaxInt32)),
 		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: sizes[0], Count: 1}},
 	}, sizes, nil
+}
+
+// allTags adds to the application's own tags those that declare its gang and its time limit.
+func (app Application) allTags() ([]string, error) {
+	if app.Gang < 0 || app.Gang > yarn.MaxGang {
+		return nil, yarnclient.Invalidf("a gang has from 1 to %d containers, not %d", yarn.MaxGang, app.Gang)
+	}
+	if app.TimeLimit < 0 {
+		return nil, yarnclient.Invalidf("the time limit %v is negative", app.TimeLimit)
+	}
+	declared := yarn.SchedulingTags{Gang: int32(app.Gang), Rack: yarn.RackRule(app.GangRack), TimeLimit: app.TimeLimit}
+	tags := slices.Concat(app.Tags, declared.Tags())
+	if _, err := yarn.ParseTags(tags); err != nil {
+		return nil, yarnclient.Invalidf("%v", err)
+	}
+	return tags, nil
 }
 
 func (c *Client) addTokens(ctx context.Context, s *yarn.Submission, fileSystems []string, files []yarnclient.ShippedFile) error {

@@ -13,6 +13,7 @@ import (
 // a count for each host, each rack and "*", and is sent only the rows that have changed. Hadoop: RemoteRequestsTable.
 type askTable struct {
 	groups        []*requestGroup
+	gangs         int64 // how many have been asked for
 	changed       map[*row]bool
 	emptied       []*row          // sent as zero in the heartbeat that is under way
 	blacklist     map[string]bool // as SetBlacklist has set it
@@ -20,7 +21,7 @@ type askTable struct {
 }
 
 // A requestGroup holds the requests of one priority and size. YARN allows only one size for each pair of priority and
-// allocation request id, so each size of a priority gets an id of its own.
+// allocation request id, so each size of a priority gets an id of its own. So does each gang.
 type requestGroup struct {
 	priority int32
 	id       int64
@@ -35,7 +36,7 @@ type row struct {
 	waiters      list.List
 }
 
-// A waiter is one call of Acquire.
+// A waiter is one call of Acquire, or one member of a gang.
 type waiter struct {
 	granted chan *Container
 	entries map[*row]*list.Element
@@ -44,7 +45,7 @@ type waiter struct {
 func (t *askTable) groupOf(priority int32, size yarn.Resource) *requestGroup {
 	var id int64
 	for _, c := range t.groups {
-		if c.priority == priority {
+		if c.priority == priority && !yarn.IsGangRequest(c.id) {
 			if c.size == size {
 				return c
 			}
@@ -58,7 +59,22 @@ func (t *askTable) groupOf(priority int32, size yarn.Resource) *requestGroup {
 
 // add counts one more container on each of the hosts and racks, and on "*".
 func (t *askTable) add(priority int32, size yarn.Resource, locations []string) *waiter {
-	c := t.groupOf(priority, size)
+	return t.addTo(t.groupOf(priority, size), locations)
+}
+
+// addGang counts n containers under a new id that marks them as a gang.
+func (t *askTable) addGang(priority int32, size yarn.Resource, n int) []*waiter {
+	c := &requestGroup{priority: priority, id: yarn.FirstGangRequestID + t.gangs, size: size, rows: map[string]*row{}}
+	t.gangs++
+	t.groups = append(t.groups, c)
+	waiters := make([]*waiter, n)
+	for i := range waiters {
+		waiters[i] = t.addTo(c, nil)
+	}
+	return waiters
+}
+
+func (t *askTable) addTo(c *requestGroup, locations []string) *waiter {
 	w := &waiter{granted: make(chan *Container, 1), entries: map[*row]*list.Element{}}
 	for _, location := range append(locations, yarn.Anywhere) {
 		if c.rows[location] == nil {
@@ -175,7 +191,7 @@ func (t *askTable) rowsOf(g yarn.Container) map[string]*row {
 	return nil
 }
 
-// forgetEmptied drops the rows that the ResourceManager now knows to be zero.
+// forgetEmptied drops the rows that the ResourceManager now knows to be zero, and the gangs that have no other.
 func (t *askTable) forgetEmptied() {
 	for _, r := range t.emptied {
 		if r.waiters.Len() == 0 {
@@ -184,4 +200,5 @@ func (t *askTable) forgetEmptied() {
 		}
 	}
 	t.emptied = nil
+	t.groups = slices.DeleteFunc(t.groups, func(c *requestGroup) bool { return yarn.IsGangRequest(c.id) && len(c.rows) == 0 })
 }

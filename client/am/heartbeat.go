@@ -27,6 +27,7 @@ func (m *Master) register(ctx context.Context) error {
 	defer m.mu.Unlock()
 	if err == nil {
 		m.ignoresVCores = !registration.CountsCPU
+		m.schedulesGangs = registration.SchedulesGangs
 	}
 	if m.maxSize.IsZero() { // keep the first: after a restart it reflects only the nodes that are back
 		m.maxSize = registration.MaxSize

@@ -65,7 +65,9 @@ type Master struct {
 	allocated    map[yarn.ContainerID]*Container // granted, and neither ended nor released
 	releases     map[yarn.ContainerID]bool       // not yet reported as completed; true once sent in a heartbeat
 
-	ignoresVCores bool // from the response to the registration
+	// From the response to the registration:
+	ignoresVCores  bool
+	schedulesGangs bool
 }
 
 // Register registers this process, which YARN must have started as an AM, and starts the heartbeats. ctx bounds only

@@ -60,28 +60,41 @@ func (m *Master) Acquire(ctx context.Context, r Request) (*Container, error) {
 	m.heartbeatSoon()
 	m.mu.Unlock()
 
+	c, err := m.await(ctx, w)
+	if err != nil {
+		m.withdraw([]*waiter{w}, nil)
+	}
+	return c, err
+}
+
+func (m *Master) await(ctx context.Context, w *waiter) (*Container, error) {
 	select {
 	case c := <-w.granted:
 		return c, nil
 	case <-ctx.Done():
-		err = ctx.Err()
+		return nil, ctx.Err()
 	case <-m.lifetime.Done():
-		err = context.Cause(m.lifetime)
+		return nil, context.Cause(m.lifetime)
 	}
-	m.withdraw(w)
-	return nil, err
 }
 
-func (m *Master) withdraw(w *waiter) {
+// withdraw takes back requests, and releases what they have been granted, in one heartbeat. received are the grants that
+// await has already returned.
+func (m *Master) withdraw(waiters []*waiter, received []*Container) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.asks.remove(w)
-	m.heartbeatSoon()
-	select {
-	case c := <-w.granted:
-		c.release(exitReleased, "")
-	default:
+	for _, w := range waiters {
+		m.asks.remove(w)
+		select {
+		case c := <-w.granted:
+			received = append(received, c)
+		default:
+		}
 	}
+	for _, c := range received {
+		c.release(exitReleased, "")
+	}
+	m.heartbeatSoon()
 }
 
 // check refuses a request that the ResourceManager would refuse, because that would fail the whole heartbeat.

@@ -41,6 +41,8 @@ type RegisterAMResponse struct {
 	NMTokens  []NMToken   // for Previous
 
 	ClientToAMKey []byte // with Kerberos: the master key with which the AM checks its clients' tokens
+
+	SchedulesGangs bool // a field of Heddle's own, so false from Hadoop
 }
 
 // AllocateRequest is an AM's heartbeat. Asks and the blacklist hold only what has changed. Hadoop: AllocateRequest.

@@ -220,8 +220,10 @@ type RegisterApplicationMasterResponseProto struct {
 	NmTokensFromPreviousAttempts   []*NMTokenProto           `protobuf:"bytes,6,rep,name=nm_tokens_from_previous_attempts,json=nmTokensFromPreviousAttempts" json:"nm_tokens_from_previous_attempts,omitempty"`
 	SchedulerResourceTypes         []SchedulerResourceTypes  `protobuf:"varint,7,rep,name=scheduler_resource_types,json=schedulerResourceTypes,enum=heddle.yarn.SchedulerResourceTypes" json:"scheduler_resource_types,omitempty"`
 	ResourceTypes                  []*ResourceTypeInfoProto  `protobuf:"bytes,9,rep,name=resource_types,json=resourceTypes" json:"resource_types,omitempty"`
-	unknownFields                  protoimpl.UnknownFields
-	sizeCache                      protoimpl.SizeCache
+	// Heddle's own. Hadoop passes over it.
+	SchedulesGangs *bool `protobuf:"varint,1000,opt,name=schedules_gangs,json=schedulesGangs" json:"schedules_gangs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RegisterApplicationMasterResponseProto) Reset() {
@@ -308,6 +310,13 @@ func (x *RegisterApplicationMasterResponseProto) GetResourceTypes() []*ResourceT
 		return x.ResourceTypes
 	}
 	return nil
+}
+
+func (x *RegisterApplicationMasterResponseProto) GetSchedulesGangs() bool {
+	if x != nil && x.SchedulesGangs != nil {
+		return *x.SchedulesGangs
+	}
+	return false
 }
 
 type NMTokenProto struct {
@@ -1190,7 +1199,7 @@ const file_yarnpb_service_am_proto_rawDesc = "" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x19\n" +
 	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\x12!\n" +
 	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\x12b\n" +
-	"\x15placement_constraints\x18\x04 \x03(\v2-.heddle.yarn.PlacementConstraintMapEntryProtoR\x14placementConstraints\"\x8f\x05\n" +
+	"\x15placement_constraints\x18\x04 \x03(\v2-.heddle.yarn.PlacementConstraintMapEntryProtoR\x14placementConstraints\"\xb9\x05\n" +
 	"&RegisterApplicationMasterResponseProto\x12I\n" +
 	"\x12maximum_capability\x18\x01 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x11maximumCapability\x12?\n" +
 	"\x1dclient_to_am_token_master_key\x18\x02 \x01(\fR\x18clientToAmTokenMasterKey\x12N\n" +
@@ -1199,7 +1208,8 @@ const file_yarnpb_service_am_proto_rawDesc = "" +
 	"\x05queue\x18\x05 \x01(\tR\x05queue\x12a\n" +
 	" nm_tokens_from_previous_attempts\x18\x06 \x03(\v2\x19.heddle.yarn.NMTokenProtoR\x1cnmTokensFromPreviousAttempts\x12]\n" +
 	"\x18scheduler_resource_types\x18\a \x03(\x0e2#.heddle.yarn.SchedulerResourceTypesR\x16schedulerResourceTypes\x12I\n" +
-	"\x0eresource_types\x18\t \x03(\v2\".heddle.yarn.ResourceTypeInfoProtoR\rresourceTypes\"o\n" +
+	"\x0eresource_types\x18\t \x03(\v2\".heddle.yarn.ResourceTypeInfoProtoR\rresourceTypes\x12(\n" +
+	"\x0fschedules_gangs\x18\xe8\a \x01(\bR\x0eschedulesGangs\"o\n" +
 	"\fNMTokenProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12,\n" +
 	"\x05token\x18\x02 \x01(\v2\x16.heddle.ipc.TokenProtoR\x05token\"\xe6\x03\n" +

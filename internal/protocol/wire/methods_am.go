@@ -56,6 +56,7 @@ func (e *encoder) registerAMResponse(r yarn.RegisterAMResponse) *pb.RegisterAppl
 		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
 		NmTokensFromPreviousAttempts:   encodeAll(e, r.NMTokens, (*encoder).nmToken),
 		ClientToAmTokenMasterKey:       r.ClientToAMKey,
+		SchedulesGangs:                 &r.SchedulesGangs,
 	}
 }
 
@@ -68,7 +69,8 @@ func (d *decoder) registerAMResponse(p *pb.RegisterApplicationMasterResponseProt
 		Previous:  decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
 		NMTokens:  decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nmToken),
 
-		ClientToAMKey: p.GetClientToAmTokenMasterKey(),
+		ClientToAMKey:  p.GetClientToAmTokenMasterKey(),
+		SchedulesGangs: p.GetSchedulesGangs(),
 	}
 }
 
