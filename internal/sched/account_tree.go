@@ -12,6 +12,7 @@ type accountTree struct {
 	rankPending    []*Account // queues that have changed between passes; they and their ancestors are yet to be ranked
 	userLimitDirty []*Account // leaves that have users over the user limit, and whose limit may have changed
 	overhead       int        // see Scheduler.TakeOverhead
+	changes        uint64     // counts whatever may alter a later decision; see FastForward
 }
 
 // addUsage adds sign times change to a and all its ancestors, and unblocks them. It is the only writer of an
@@ -22,6 +23,7 @@ type accountTree struct {
 func (t *accountTree) addUsage(a *Account, change *ResourceUsage, sign int64) {
 	reservedOrAM := change.Reservations != 0 || !change.Reserved.IsZero() || !change.AMUsed.IsZero()
 	postponed := false
+	t.changes++
 	for ; a != nil; a = a.Parent {
 		a.addUsedAndPending(change, sign, t.dimensions)
 		if reservedOrAM {

@@ -17,6 +17,8 @@ type blockedAMs struct {
 	interval  time.Duration // the heartbeat interval
 	apps      []*Account
 	nextCheck time.Time
+
+	fastForwarded bool // FastForward.Wake, and not Schedule, says when to recheck
 }
 
 func (b *blockedAMs) block(app *Account) {

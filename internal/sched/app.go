@@ -169,6 +169,7 @@ func (s *Scheduler) SetPriority(app *App, wanted int32, by acl.User) error {
 func (s *Scheduler) Activate(app *App) {
 	app.addToQueueCounts(-1)
 	app.active = true
+	s.tree.changes++
 	app.Started = app.Started || app.Unmanaged
 	app.addToQueueCounts(1)
 	s.tree.wakeApp(app)

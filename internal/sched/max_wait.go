@@ -35,6 +35,9 @@ func (s *Scheduler) MaxWait(q *Queue) (longest time.Duration, setting string) {
 	return s.maxWaits.of(q.Path)
 }
 
+// HasMaxWaits reports whether any queue has a maximum wait.
+func (s *Scheduler) HasMaxWaits() bool { return len(s.maxWaits) > 0 }
+
 type configWithMaxWaits struct {
 	Config
 	waits maxWaits

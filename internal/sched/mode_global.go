@@ -66,7 +66,7 @@ func (g *globalMode) nextWake(now time.Time) time.Time {
 	switch {
 	case g.triggers.changed:
 		return now
-	case len(ams.apps) > 0 && (g.delay.nextRelax.IsZero() || ams.nextCheck.Before(g.delay.nextRelax)):
+	case len(ams.apps) > 0 && !ams.fastForwarded && (g.delay.nextRelax.IsZero() || ams.nextCheck.Before(g.delay.nextRelax)):
 		return ams.nextCheck
 	}
 	return g.delay.nextRelax

@@ -94,7 +94,7 @@ func (s *Scheduler) Preempt(now time.Time, containers ContainerRegistry) (observ
 		return 0, time.Time{}
 	}
 	if now.Before(m.nextRound) {
-		return 0, m.nextRound
+		return 0, m.wake()
 	}
 	s.ensureLimits()
 	observed = m.runRounds(s.partitions, settings, now, containers)
@@ -102,7 +102,7 @@ func (s *Scheduler) Preempt(now time.Time, containers ContainerRegistry) (observ
 	if s.global != nil && s.triggers.changed {
 		return observed, now // so that Schedule is called at once
 	}
-	return observed, m.nextRound
+	return observed, m.wake()
 }
 
 // A preemptionMonitor runs the rounds, remembers what they have marked, and kills the victims.
@@ -119,6 +119,26 @@ type preemptionMonitor struct {
 	nextRegular time.Time // of the next round that may mark new victims
 	nextRound   time.Time // nextRegular, or earlier if a kill is due before that
 	resumeAt    *Account  // the first claimant that the last round had no time for
+	nextTimeout time.Time // the first that the last round found still running; see PreemptionRound.HasLasted
+
+	fastForwarded bool // FastForward.Wake, and not Preempt, says when the next round is due
+}
+
+func (m *preemptionMonitor) wake() time.Time {
+	if m.fastForwarded {
+		return time.Time{}
+	}
+	return m.nextRound
+}
+
+// HasLasted reports whether a state that began at since has lasted for a timeout. A policy judges every timeout by it,
+// so that the engine knows when a round may next decide otherwise.
+func (r *PreemptionRound) HasLasted(since time.Time, timeout time.Duration) bool {
+	end := since.Add(timeout)
+	if m := r.monitor; end.After(r.Now) && (m.nextTimeout.IsZero() || end.Before(m.nextTimeout)) {
+		m.nextTimeout = end
+	}
+	return !end.After(r.Now)
 }
 
 // markTimes says since when containers have been marked for preemption. Hadoop:
@@ -159,6 +179,10 @@ func (m *preemptionMonitor) runRounds(partitions []*Partition, settings Preempti
 		m.nextRegular = now.Add(settings.Interval)
 	}
 	earlier := m.claims.dropAll()
+	m.nextTimeout = time.Time{}
+	if len(earlier) > 0 { // the next round then starts from other claims
+		m.committer.tree.changes++
+	}
 	for _, p := range partitions {
 		r := PreemptionRound{Partition: p, Now: now, monitor: m, containers: containers, observeOnly: settings.ObserveOnly}
 		r.run(earlier, regular)

@@ -160,6 +160,7 @@ func (s *Scheduler) Pause(paused bool) {
 // cluster changes size. Before anything depends on them, it calls the policy's UpdateLimits and ranks everyone afresh.
 func (s *Scheduler) InvalidateLimits() {
 	s.limitsInvalid = true
+	s.tree.changes++
 	s.triggers.changed = true
 }
 

@@ -116,6 +116,9 @@ func (c *Core) addGrants(grants []sched.Grant) {
 			a.attempt.amAllocated(ct)
 		} else {
 			a.forAM.newlyAllocated = append(a.forAM.newlyAllocated, ct)
+			if c.fastForward != nil && len(a.forAM.newlyAllocated) == 1 {
+				c.fastForward.granted = append(c.fastForward.granted, a.ID)
+			}
 		}
 	}
 }

@@ -43,6 +43,7 @@ type Core struct {
 	acquired          containerList     // the containers in the state ACQUIRED
 	deadlines         deadlines
 	lastTick          time.Time
+	fastForward       *FastForward // nil except in a simulation
 
 	uptimeZero time.Time   // the start, moved later by the length of each pause; see uptime
 	usageSaves []usageSave // soonest first

@@ -104,6 +104,9 @@ func (c *Core) tick() {
 	c.sched.Policy().Tick(c.now)
 	c.lastTick = c.now
 	c.dropEndedDeadlines()
+	if c.fastForward != nil {
+		c.fastForward.noteTick()
+	}
 }
 
 // dropEndedDeadlines rebuilds the heap once most of its deadlines are of applications that have ended.
@@ -115,8 +118,10 @@ func (c *Core) dropEndedDeadlines() {
 }
 
 // nextDeadline is when handleDeadlines or flushRemovals next has work.
-func (c *Core) nextDeadline() time.Time {
-	next := c.lastTick.Add(tickInterval)
+func (c *Core) nextDeadline() (next time.Time) {
+	if c.fastForward == nil {
+		next = c.lastTick.Add(tickInterval)
+	}
 	if !c.recovery.waitOver {
 		next = earliest(next, c.timeAt(c.settings.SchedulingWait))
 	}

@@ -94,7 +94,7 @@ func (c *roundState) interQueueSelectors() (selectors []sched.CandidateSelector)
 }
 
 func (c *roundState) pastPriorityDelay(q *queue) bool {
-	return c.round.Now.Sub(q.underservedSince) >= c.settings.priorityDelay
+	return c.round.HasLasted(q.underservedSince, c.settings.priorityDelay)
 }
 
 // beyondDeadZone reports whether a leaf exceeds its guaranteed capacity by more than max_ignored_over_capacity. It

@@ -20,6 +20,9 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 	if !allowed || !p.s.Fits(k.Size, n.Size) {
 		return sched.NextAsk, level
 	}
+	if k.Locations() > 0 && p.delayRuns(&k.HeartbeatDelay) {
+		p.s.NoteChange()
+	}
 	allowedLevel := p.countOffer(&k.HeartbeatDelay, now)
 	switch {
 	case level > allowedLevel && k.Locations() > 0:
@@ -31,6 +34,13 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 		return sched.Reserve, level
 	}
 	return sched.NextApp, level
+}
+
+// delayRuns reports whether further offers can still change what countOffer answers, now or after a nearer grant.
+func (p *policy) delayRuns(d *sched.DelayState) bool {
+	delay := &p.config.delay
+	counting := !delay.byClock && float64(d.SchedulingOpportunities) <= max(delay.node, delay.rack)*float64(p.s.Nodes())
+	return delay.enabled && (d.Level != sched.OffSwitch || counting)
 }
 
 // countOffer counts one scheduling opportunity, and returns the worst locality that the ask now accepts. The level is

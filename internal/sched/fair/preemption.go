@@ -65,7 +65,7 @@ func (c *preemptionRound) findStarved() (forMinShare, forFairShare []*sched.Acco
 		if len(q.running) > 0 && c.belowMinShare(q) {
 			since := cmp.Or(earlier[leaf], now)
 			c.starvedSince[leaf] = since
-			leafStarved = now.Sub(since) >= q.preemption.minShareTimeout
+			leafStarved = c.round.HasLasted(since, q.preemption.minShareTimeout)
 		}
 		for _, app := range q.running {
 			a := app.Account()
@@ -78,7 +78,7 @@ func (c *preemptionRound) findStarved() (forMinShare, forFairShare []*sched.Acco
 			if c.belowFairShare(a, q.preemption.fairShareThreshold) {
 				since := cmp.Or(earlier[a], now)
 				c.starvedSince[a] = since
-				if now.Sub(since) >= q.preemption.fairShareTimeout {
+				if c.round.HasLasted(since, q.preemption.fairShareTimeout) {
 					forFairShare = append(forFairShare, a)
 				}
 			}
