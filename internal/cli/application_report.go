@@ -53,7 +53,7 @@ func formatAppReport(a yarn.AppReport) string {
 	p.field("Log Aggregation Status", logStatusNames[uint(a.LogStatus)%uint(len(logStatusNames))])
 	p.field("Diagnostics", paragraph(a.Diagnostics))
 	p.field("Unmanaged Application", a.Unmanaged)
-	p.field("Application Node Label Expression", cmp.Or(a.Label, yarn.LabelNotSet))
+	p.field("Application Node Label Expression", a.LabelExpression())
 	p.field("AM container Node Label Expression", cmp.Or(a.AMLabel, yarn.DefaultPartition))
 	expiry := "UNLIMITED"
 	remaining := int64(-1)

@@ -98,18 +98,24 @@ func showContainer(ctx context.Context, c *commandLine) error {
 	p.field("Start-Time", yarn.EpochMillis(r.Created))
 	p.field("Finish-Time", yarn.EpochMillis(r.Finished))
 	p.field("State", r.State)
-	// A field that our reports do not have is printed as N/A, so that every line is where scripts expect it.
-	p.field("Execution-Type", yarn.NotAvailable)
+	p.field("Execution-Type", executionType(r))
 	p.field("LOG-URL", r.LogURL)
 	p.field("Host", r.Node)
 	p.field("NodeHttpAddress", cmp.Or(r.NodeHTTP, yarn.NotAvailable))
-	p.field("ExposedPorts", yarn.NotAvailable)
+	p.field("ExposedPorts", r.ExposedPorts)
 	diagnostics := r.Diagnostics
 	if diagnostics == yarn.NotAvailable { // the protocol's default, for a field that is not set
 		diagnostics = "null"
 	}
 	p.field("Diagnostics", paragraph(diagnostics))
 	return c.show(p.String(), c.containerJSON(r))
+}
+
+func executionType(r yarn.ContainerReport) string {
+	if r.Opportunistic {
+		return "OPPORTUNISTIC"
+	}
+	return "GUARANTEED"
 }
 
 func signalContainer(ctx context.Context, c *commandLine) error {

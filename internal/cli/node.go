@@ -146,6 +146,10 @@ type nodeJSON struct {
 	Allocated    map[string]int64 `json:"allocated"`
 	HealthReport string           `json:"healthReport"`
 	Labels       []string         `json:"labels"`
+
+	// These are empty under Hadoop's ResourceManager, which does not report them.
+	Implementation string `json:"implementation"`
+	Version        string `json:"version"`
 }
 
 func (c *commandLine) nodeJSON(n yarn.NodeReport) nodeJSON {
@@ -153,6 +157,7 @@ func (c *commandLine) nodeJSON(n yarn.NodeReport) nodeJSON {
 	return nodeJSON{
 		ID: n.ID.String(), State: n.State.String(), Rack: n.Rack, HTTPAddress: n.HTTPAddress, Containers: n.Containers,
 		Size: amounts(types, n.Size), Allocated: amounts(types, n.Used), HealthReport: n.HealthReport,
-		Labels: append([]string{}, n.Labels...),
+		Labels:         append([]string{}, n.Labels...),
+		Implementation: n.Software.Implementation, Version: n.Software.Version,
 	}
 }

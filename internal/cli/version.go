@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"heddle/internal/yarn"
 )
@@ -20,10 +19,7 @@ Through a link named yarn, a first line gives the release of Hadoop that it stan
 }
 
 func printVersion(_ context.Context, c *commandLine) error {
-	version := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		version = build.Main.Version
-	}
+	version := yarn.HeddleVersion()
 	text := fmt.Sprintf("heddle %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	if program() == "yarn" {
 		text = "Hadoop " + yarn.HadoopVersion + "\n" + text

@@ -125,6 +125,8 @@ func (u *statusUpdater) register(ctx context.Context) error {
 		Label:      label,
 		Recovery:   new(m.store.enabled()),
 		AsRoot:     os.Geteuid() == 0 && !m.settings.executor.AsOwners,
+
+		HeddleVersion: yarn.HeddleVersion(),
 	})
 	switch {
 	case err != nil:

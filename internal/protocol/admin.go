@@ -15,6 +15,8 @@ func ServeAdmin(server Registry, types yarn.ResourceTypes, impl Admin) {
 	handle(t, wire.RefreshGroups, neither(impl.RefreshGroups))
 	handle(t, wire.RefreshProxyUsers, neither(impl.RefreshProxyUsers))
 	handle(t, wire.RefreshServiceACLs, neither(impl.RefreshServiceACLs))
+	handle(t, wire.RefreshMaxPriority, neither(impl.RefreshMaxPriority))
+	handle(t, wire.RefreshNodeSizes, neither(impl.RefreshNodeSizes))
 	handle(t, wire.Groups, impl.Groups)
 	handle(t, wire.RefreshNodes, noResponse(impl.RefreshNodes))
 	handle(t, wire.Decommissioning, noRequest(impl.Decommissioning))
@@ -54,6 +56,16 @@ func (c *AdminClient) RefreshProxyUsers(ctx context.Context) error {
 // RefreshServiceACLs implements [Admin].
 func (c *AdminClient) RefreshServiceACLs(ctx context.Context) error {
 	return send(ctx, c.client, wire.RefreshServiceACLs, wire.None{})
+}
+
+// RefreshMaxPriority implements [Admin].
+func (c *AdminClient) RefreshMaxPriority(ctx context.Context) error {
+	return send(ctx, c.client, wire.RefreshMaxPriority, wire.None{})
+}
+
+// RefreshNodeSizes implements [Admin].
+func (c *AdminClient) RefreshNodeSizes(ctx context.Context) error {
+	return send(ctx, c.client, wire.RefreshNodeSizes, wire.None{})
 }
 
 // Groups implements [Admin].

@@ -43,8 +43,7 @@ func ServeApplications(server Registry, types yarn.ResourceTypes, impl Applicati
 	for _, name := range []string{"getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"} {
 		t.set(name, fixed(nil)) // nodes have no attributes
 	}
-	// DistributedShell always asks for the profiles, and carries on only after this kind of refusal.
-	t.refuse(yarn.ErrFeatureOff, "resource profiles", "getResourceProfiles", "getResourceProfile")
+	handleResourceProfiles(t, impl)
 	t.refuse(yarn.ErrRefused, "the reservation system",
 		"getNewReservation", "submitReservation", "updateReservation", "deleteReservation", "listReservations")
 	t.register(server)

@@ -176,6 +176,18 @@ func (f *fake) RefreshGroups(ctx context.Context) error {
 	return f.note(ctx, "RefreshGroups")
 }
 
+func (f *fake) ResourceProfiles(ctx context.Context) (yarn.ResourceProfiles, error) {
+	return answer[yarn.ResourceProfiles](ctx, f, "ResourceProfiles")
+}
+
+func (f *fake) RefreshMaxPriority(ctx context.Context) error {
+	return f.note(ctx, "RefreshMaxPriority")
+}
+
+func (f *fake) RefreshNodeSizes(ctx context.Context) error {
+	return f.note(ctx, "RefreshNodeSizes")
+}
+
 func (f *fake) RefreshServiceACLs(ctx context.Context) error {
 	return f.note(ctx, "RefreshServiceACLs")
 }

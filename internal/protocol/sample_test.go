@@ -86,6 +86,7 @@ func makeValid(p any) {
 	switch v := p.(type) {
 	case *yarn.Submission:
 		v.Unmanaged = false
+		v.EmptyLabel = false
 		total := &v.AMAsks[0]
 		total.ResourceName = yarn.Anywhere
 		for i := range v.AMAsks {
@@ -110,6 +111,9 @@ func makeValid(p any) {
 		v.Kind = yarn.ResizeDecrease
 	case *yarn.AppReport:
 		v.Attempt.App = v.ID
+		v.EmptyLabel = false
+	case *yarn.NodeReport: // only REST shows them
+		v.Tags = nil
 	case *yarn.QueueStats: // the message has no fields for custom types
 		for _, r := range []*yarn.Resource{&v.Available, &v.Allocated, &v.Pending, &v.Reserved} {
 			r[yarn.FirstCustom] = 0

@@ -96,7 +96,6 @@ func TestWhatJavaSees(t *testing.T) {
 		method, class, text string
 	}{
 		{adminService, "refreshQueues", "YarnException", "saving: short write"},
-		{applicationClientService, "getResourceProfiles", "YARNFeatureNotEnabledException", "resource profiles"},
 		{applicationClientService, "submitReservation", "YarnException", "the reservation system (submitReservation)"},
 		{containerManagementService, "reInitializeContainer", "YarnException", "does not support reInitializeContainer"},
 		{applicationClientService, "getNodesToAttributes", "", ""},

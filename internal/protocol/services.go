@@ -55,6 +55,8 @@ type UnpagedCalls interface {
 	Container(ctx context.Context, id yarn.ContainerID) (yarn.ContainerReport, error)
 
 	Metrics(ctx context.Context) (yarn.ClusterMetrics, error)
+	// ResourceProfiles fails with yarn.ErrFeatureOff if they are switched off. DistributedShell carries on only after that refusal.
+	ResourceProfiles(ctx context.Context) (yarn.ResourceProfiles, error)
 	QueueRights(ctx context.Context) ([]yarn.QueueUserACLInfo, error)
 	Labels(ctx context.Context) ([]yarn.Label, error)
 	// NodeLabels lists the hosts and the nodes that have a label, including the nodes that inherit it from their host.
@@ -98,6 +100,8 @@ type Admin interface {
 	RefreshGroups(ctx context.Context) error
 	RefreshProxyUsers(ctx context.Context) error
 	RefreshServiceACLs(ctx context.Context) error
+	RefreshMaxPriority(ctx context.Context) error
+	RefreshNodeSizes(ctx context.Context) error
 	Groups(ctx context.Context, user string) ([]string, error)
 
 	RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error

@@ -101,6 +101,7 @@ func (a *activeServices) addProtocolServices(signer *tokenSigner) {
 		log:          a.log,
 	}
 	a.applicationMasters = &applicationMasterService{loop: a.loop, sessions: a.amSessions, clock: a.clock, signer: signer, reader: a.reader}
+	a.applicationMasters.profiles = s.profiles
 	a.reader.scheme = s.core.Scheme
 	a.clients = &clientRMService{
 		cluster:     a.cluster,
@@ -112,6 +113,7 @@ func (a *activeServices) addProtocolServices(signer *tokenSigner) {
 		renewer:     a.renewer,
 		names:       s.identity.Names,
 		kerberos:    s.kerberos,
+		profiles:    s.profiles,
 		principal:   s.account.Principal,
 		log:         a.log,
 	}

@@ -16,12 +16,11 @@ import (
 )
 
 // adminService serves ResourceManagerAdministrationProtocol, behind `yarn rmadmin`. This file has the checks that its calls
-// share, and the calls for ACLs and users. The rest are in admin_queues.go, admin_nodes.go and admin_labels.go, and those
+// share, and the calls for ACLs and users. The rest are in the other admin_*.go files and dynamic_resources.go, and those
 // for failover in failover_admin.go. Hadoop: AdminService.
 type adminService struct {
 	// These are as at start-up.
 	source      *conf.Config
-	sched       sched.Settings
 	startRules  sched.Rules
 	aclsEnabled bool
 	principal   string // empty without Kerberos
@@ -35,8 +34,9 @@ type adminService struct {
 
 	refreshingNodes sync.Mutex // held for a whole refreshNodes, DNS included; it is taken before mu
 
-	mu     sync.Mutex   // one reload of the configuration at a time
-	queues sched.Config // as last applied
+	mu     sync.Mutex     // one reload of the configuration at a time
+	queues sched.Config   // as last applied
+	sched  sched.Settings // as at start-up, but for MaxPriority
 }
 
 // checkAdmin fails unless the caller is in yarn.admin.acl.
@@ -116,6 +116,22 @@ func (a *adminService) RefreshServiceACLs(ctx context.Context) error {
 			return errors.New(identity.AuthorizationKey + " has been switched off; restart the ResourceManager")
 		}
 		a.serviceACLs.Refresh(policy)
+		return nil
+	})
+}
+
+// RefreshMaxPriority leaves the priorities that applications have already. Hadoop: AdminService.refreshClusterMaxPriority.
+func (a *adminService) RefreshMaxPriority(ctx context.Context) error {
+	return a.refresh(ctx, "refreshClusterMaxPriority", func(c *conf.Config) error {
+		r := c.Reader()
+		priority := sched.ParseSettings(r, a.sched.Types).MaxPriority
+		if err := r.Err(); err != nil {
+			return err
+		}
+		if _, err := callFirst(ctx, a.loop, core.SetMaxPriority{Priority: priority}); err != nil {
+			return err
+		}
+		a.sched.MaxPriority = priority // it caps the priority ACLs of the next queue file
 		return nil
 	})
 }

@@ -80,3 +80,28 @@ func TestFairReloadsItsFileWhenItChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestTheMaximumPriorityCanBeRefreshed(t *testing.T) {
+	const key = "yarn.cluster.max-application-priority"
+	withRig(t, map[string]string{key: "3", "yarn.acl.enable": "true", "yarn.admin.acl": "boss"}, func(r *rig) {
+		id := r.submit("default").id
+		wantCap := func(want int32) {
+			r.t.Helper()
+			got, err := r.clients.SetPriority(as("ann"), id, 100)
+			if err != nil || got != want {
+				r.t.Errorf("got the priority %d, %v; want %d", got, err, want)
+			}
+		}
+		configure(r.t, r.dir, map[string]string{key: "7"})
+		refused(r.t, r.admin.RefreshMaxPriority(as("ann")), yarn.ErrRefused)
+		wantCap(3)
+		ok(r.t, r.admin.RefreshMaxPriority(as("boss")))
+		wantCap(7)
+
+		ok(r.t, conf.Write(filepath.Join(r.dir, "yarn-site.xml"), map[string]string{key: "high"}))
+		if err := r.admin.RefreshMaxPriority(as("boss")); err == nil || !strings.Contains(err.Error(), key) {
+			r.t.Errorf("a bad value gave %v", err)
+		}
+		wantCap(7)
+	})
+}

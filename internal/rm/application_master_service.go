@@ -20,6 +20,7 @@ type applicationMasterService struct {
 	clock    *livenessClock
 	signer   *tokenSigner
 	reader   *clusterReader
+	profiles yarn.ResourceProfiles
 }
 
 // authenticate reads the AMRM token of a new connection, and gives the password that the AM must prove that it has.
@@ -59,6 +60,7 @@ func (m *applicationMasterService) Register(ctx context.Context, request yarn.Re
 		return yarn.RegisterAMResponse{}, err
 	}
 	s.MarkRegistered()
+	response.Profiles = m.profiles
 	m.signer.signAll(s, nil, response.Previous, response.NMTokens)
 	return response, nil
 }

@@ -31,7 +31,8 @@ type clientRMService struct {
 	renewer     *renewal.Renewer // nil without Kerberos
 	names       identity.Names
 	kerberos    bool
-	principal   string // the ResourceManager's own; empty without Kerberos
+	principal   string                // the ResourceManager's own; empty without Kerberos
+	profiles    yarn.ResourceProfiles // nil if they are switched off
 	log         *slog.Logger
 
 	lastAppSeq atomic.Int32

@@ -58,7 +58,8 @@ type Settings struct {
 	delegation          delegation.Settings
 	renewal             renewalSettings
 	hosts               hosts.Lists
-	labelStore          *hadoopLabelStore // nil if none is named
+	labelStore          *hadoopLabelStore     // nil if none is named
+	profiles            yarn.ResourceProfiles // nil if they are switched off
 
 	allocationFile    string      // empty unless the scheduler is Fair
 	allocationVersion fileVersion // taken before the file was read, so that no change is missed
@@ -149,12 +150,16 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)
 	sweeper, sweeperErr := readSweeper(c)
 	renewal, renewalErr := readRenewal(c, r, s.nodeExpiry)
+	nodeSizes, sizeWarnings, sizesErr := readNodeSizes(c, s.core.Sched.MinSize)
+	warnings = append(warnings, sizeWarnings...)
+	s.core.NodeSizes = nodeSizes
+	s.profiles = readProfiles(r, s.core.Sched)
 	s.renewal = renewal
 	s.queues = queues
 	s.sweeper = sweeper
 	s.aggregatedLogs = readAggregatedLogs(c)
 	s.setStorageCredentials(r)
-	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr, sweeperErr, renewalErr)
+	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr, sweeperErr, renewalErr, sizesErr)
 }
 
 // readACLRules counts the daemon's own user among the administrators, as Hadoop does. That is its principal if it has one.

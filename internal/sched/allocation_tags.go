@@ -74,3 +74,17 @@ func (t *nodeTracker) countTags(c *Container, sign int32) {
 	}
 	t.triggers.changed = true
 }
+
+// TagCounts counts the node's containers by allocation tag. It is nil if none has a tag.
+func (n *Node) TagCounts() map[string]int32 {
+	if len(n.tags) == 0 {
+		return nil
+	}
+	counts := make(map[string]int32, len(n.tags))
+	for tag, apps := range n.tags {
+		for _, count := range apps {
+			counts[tag] += count
+		}
+	}
+	return counts
+}

@@ -36,9 +36,10 @@ type RegisterAMResponse struct {
 	MaxSize   Resource
 	Queue     string
 	ACLs      AppACLs
-	CountsCPU bool        // whether the scheduler looks at vcores
-	Previous  []Container // kept from earlier attempts
-	NMTokens  []NMToken   // for Previous
+	CountsCPU bool             // whether the scheduler looks at vcores
+	Previous  []Container      // kept from earlier attempts
+	NMTokens  []NMToken        // for Previous
+	Profiles  ResourceProfiles // nil if they are switched off
 
 	ClientToAMKey []byte // with Kerberos: the master key with which the AM checks its clients' tokens
 

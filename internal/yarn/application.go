@@ -27,6 +27,7 @@ type Submission struct {
 	Priority    int32
 	HasPriority bool // else the queue's default applies
 	Label       string
+	EmptyLabel  bool // the label expression is given, and empty; only reports tell that from none
 
 	Unmanaged bool              // the client runs the AM itself
 	AMAsks    []ResourceRequest // exactly one is for Anywhere, and gives the size; empty only if Unmanaged
@@ -72,6 +73,7 @@ type AppReport struct {
 	Tags        []string
 	Priority    int32
 	Label       string // as submitted
+	EmptyLabel  bool   // see Submission
 	AMLabel     string
 	Unmanaged   bool
 	State       AppState
@@ -148,4 +150,15 @@ type AttemptReport struct {
 	Diagnostics         string
 	AM                  ContainerID // the AM's container; zero until it is granted
 	Started, Finished   time.Time
+}
+
+// LabelExpression is the application's label as Hadoop's reports spell it. Hadoop: RMAppImpl.getAppNodeLabelExpression.
+func (r *AppReport) LabelExpression() string {
+	switch {
+	case r.Label != "":
+		return r.Label
+	case r.EmptyLabel:
+		return DefaultPartition
+	}
+	return LabelNotSet
 }

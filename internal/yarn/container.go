@@ -55,6 +55,10 @@ type ContainerReport struct {
 	LogURL      string
 	ExitStatus  int32
 	State       ContainerState
+
+	// Only Hadoop's ResourceManager sets these.
+	Opportunistic bool
+	ExposedPorts  string // Docker's mapping of ports, as JSON
 }
 
 // Signal is what signalToContainer sends. Hadoop: SignalContainerCommand.

@@ -32,7 +32,7 @@ type RegisterNodeManagerRequest struct {
 	ID         NodeID
 	HTTPPort   int32
 	Size       Resource
-	Version    string
+	Version    string // of Hadoop
 	Health     Health // healthy if the node leaves it out
 	Containers []NodeContainer
 	Apps       []AppID
@@ -40,6 +40,8 @@ type RegisterNodeManagerRequest struct {
 	Attributes *NodeAttributes // set by a node that has a provider of attributes
 	Recovery   *bool           // whether its containers outlive its process; Hadoop's nodes do not say
 	AsRoot     bool            // it runs every container as root; Hadoop's nodes do not say
+
+	HeddleVersion string // empty from Hadoop's nodes, and from those of Heddle's first release
 }
 
 // NodeContainer is a container that a registering node already has. Hadoop: NMContainerStatus.
@@ -167,6 +169,8 @@ type NodeReport struct {
 	Attributes    NodeAttributes
 	NodeUse       Utilization
 	ContainersUse Utilization
+	Software      NodeSoftware     // zero from Hadoop's ResourceManager
+	Tags          map[string]int32 // its containers, counted by allocation tag; RPC does not carry them
 }
 
 // ClusterMetrics counts nodes by state. Nodes counts those that are running, unhealthy or decommissioning. Hadoop:

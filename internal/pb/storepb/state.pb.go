@@ -1327,6 +1327,7 @@ type EndedApp struct {
 	Containers          []byte                 `protobuf:"bytes,27,opt,name=containers" json:"containers,omitempty"` // a Containers, which listings leave undecoded
 	Label               string                 `protobuf:"bytes,28,opt,name=label" json:"label,omitempty"`
 	MasterLabel         string                 `protobuf:"bytes,29,opt,name=master_label,json=masterLabel" json:"master_label,omitempty"` // the AM's node label
+	EmptyLabel          bool                   `protobuf:"varint,40,opt,name=empty_label,json=emptyLabel" json:"empty_label,omitempty"`   // the label expression was given, and was empty
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1562,6 +1563,13 @@ func (x *EndedApp) GetMasterLabel() string {
 		return x.MasterLabel
 	}
 	return ""
+}
+
+func (x *EndedApp) GetEmptyLabel() bool {
+	if x != nil {
+		return x.EmptyLabel
+	}
+	return false
 }
 
 type Usage struct {
@@ -2272,7 +2280,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x06custom\x18\x03 \x03(\v2\x14.heddle.store.AmountR\x06custom\"2\n" +
 	"\x06Amount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"\xf9\x06\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\"\x9a\a\n" +
 	"\bEndedApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x12\n" +
@@ -2307,7 +2315,9 @@ const file_storepb_state_proto_rawDesc = "" +
 	"containers\x18\x1b \x01(\fR\n" +
 	"containers\x12\x14\n" +
 	"\x05label\x18\x1c \x01(\tR\x05label\x12!\n" +
-	"\fmaster_label\x18\x1d \x01(\tR\vmasterLabel\"\x92\x03\n" +
+	"\fmaster_label\x18\x1d \x01(\tR\vmasterLabel\x12\x1f\n" +
+	"\vempty_label\x18( \x01(\bR\n" +
+	"emptyLabel\"\x92\x03\n" +
 	"\x05Usage\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x01 \x01(\x05R\n" +

@@ -554,6 +554,102 @@ func (x *ResourceTypeInfoProto) GetType() ResourceTypesProto {
 	return ResourceTypesProto_COUNTABLE
 }
 
+type ResourceProfilesProto struct {
+	state               protoimpl.MessageState  `protogen:"open.v1"`
+	ResourceProfilesMap []*ResourceProfileEntry `protobuf:"bytes,1,rep,name=resource_profiles_map,json=resourceProfilesMap" json:"resource_profiles_map,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *ResourceProfilesProto) Reset() {
+	*x = ResourceProfilesProto{}
+	mi := &file_yarnpb_basics_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceProfilesProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceProfilesProto) ProtoMessage() {}
+
+func (x *ResourceProfilesProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_basics_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceProfilesProto.ProtoReflect.Descriptor instead.
+func (*ResourceProfilesProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_basics_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ResourceProfilesProto) GetResourceProfilesMap() []*ResourceProfileEntry {
+	if x != nil {
+		return x.ResourceProfilesMap
+	}
+	return nil
+}
+
+type ResourceProfileEntry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          *string                `protobuf:"bytes,1,req,name=name" json:"name,omitempty"`
+	Resources     *ResourceProto         `protobuf:"bytes,2,req,name=resources" json:"resources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResourceProfileEntry) Reset() {
+	*x = ResourceProfileEntry{}
+	mi := &file_yarnpb_basics_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceProfileEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceProfileEntry) ProtoMessage() {}
+
+func (x *ResourceProfileEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_basics_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceProfileEntry.ProtoReflect.Descriptor instead.
+func (*ResourceProfileEntry) Descriptor() ([]byte, []int) {
+	return file_yarnpb_basics_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ResourceProfileEntry) GetName() string {
+	if x != nil && x.Name != nil {
+		return *x.Name
+	}
+	return ""
+}
+
+func (x *ResourceProfileEntry) GetResources() *ResourceProto {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
 type ResourceUtilizationProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pmem          *int32                 `protobuf:"varint,1,opt,name=pmem" json:"pmem,omitempty"`
@@ -565,7 +661,7 @@ type ResourceUtilizationProto struct {
 
 func (x *ResourceUtilizationProto) Reset() {
 	*x = ResourceUtilizationProto{}
-	mi := &file_yarnpb_basics_proto_msgTypes[9]
+	mi := &file_yarnpb_basics_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +673,7 @@ func (x *ResourceUtilizationProto) String() string {
 func (*ResourceUtilizationProto) ProtoMessage() {}
 
 func (x *ResourceUtilizationProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_basics_proto_msgTypes[9]
+	mi := &file_yarnpb_basics_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +686,7 @@ func (x *ResourceUtilizationProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResourceUtilizationProto.ProtoReflect.Descriptor instead.
 func (*ResourceUtilizationProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_basics_proto_rawDescGZIP(), []int{9}
+	return file_yarnpb_basics_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ResourceUtilizationProto) GetPmem() int32 {
@@ -625,7 +721,7 @@ type StringStringMapProto struct {
 
 func (x *StringStringMapProto) Reset() {
 	*x = StringStringMapProto{}
-	mi := &file_yarnpb_basics_proto_msgTypes[10]
+	mi := &file_yarnpb_basics_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +733,7 @@ func (x *StringStringMapProto) String() string {
 func (*StringStringMapProto) ProtoMessage() {}
 
 func (x *StringStringMapProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_basics_proto_msgTypes[10]
+	mi := &file_yarnpb_basics_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +746,7 @@ func (x *StringStringMapProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringStringMapProto.ProtoReflect.Descriptor instead.
 func (*StringStringMapProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_basics_proto_rawDescGZIP(), []int{10}
+	return file_yarnpb_basics_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StringStringMapProto) GetKey() string {
@@ -677,7 +773,7 @@ type StringBytesMapProto struct {
 
 func (x *StringBytesMapProto) Reset() {
 	*x = StringBytesMapProto{}
-	mi := &file_yarnpb_basics_proto_msgTypes[11]
+	mi := &file_yarnpb_basics_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +785,7 @@ func (x *StringBytesMapProto) String() string {
 func (*StringBytesMapProto) ProtoMessage() {}
 
 func (x *StringBytesMapProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_basics_proto_msgTypes[11]
+	mi := &file_yarnpb_basics_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +798,7 @@ func (x *StringBytesMapProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringBytesMapProto.ProtoReflect.Descriptor instead.
 func (*StringBytesMapProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_basics_proto_rawDescGZIP(), []int{11}
+	return file_yarnpb_basics_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StringBytesMapProto) GetKey() string {
@@ -729,7 +825,7 @@ type StringLongMapProto struct {
 
 func (x *StringLongMapProto) Reset() {
 	*x = StringLongMapProto{}
-	mi := &file_yarnpb_basics_proto_msgTypes[12]
+	mi := &file_yarnpb_basics_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +837,7 @@ func (x *StringLongMapProto) String() string {
 func (*StringLongMapProto) ProtoMessage() {}
 
 func (x *StringLongMapProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_basics_proto_msgTypes[12]
+	mi := &file_yarnpb_basics_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +850,7 @@ func (x *StringLongMapProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringLongMapProto.ProtoReflect.Descriptor instead.
 func (*StringLongMapProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_basics_proto_rawDescGZIP(), []int{12}
+	return file_yarnpb_basics_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StringLongMapProto) GetKey() string {
@@ -804,7 +900,12 @@ const file_yarnpb_basics_proto_rawDesc = "" +
 	"\x15ResourceTypeInfoProto\x12\x12\n" +
 	"\x04name\x18\x01 \x02(\tR\x04name\x12\x14\n" +
 	"\x05units\x18\x02 \x01(\tR\x05units\x123\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x1f.heddle.yarn.ResourceTypesProtoR\x04type\"T\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x1f.heddle.yarn.ResourceTypesProtoR\x04type\"n\n" +
+	"\x15ResourceProfilesProto\x12U\n" +
+	"\x15resource_profiles_map\x18\x01 \x03(\v2!.heddle.yarn.ResourceProfileEntryR\x13resourceProfilesMap\"d\n" +
+	"\x14ResourceProfileEntry\x12\x12\n" +
+	"\x04name\x18\x01 \x02(\tR\x04name\x128\n" +
+	"\tresources\x18\x02 \x02(\v2\x1a.heddle.yarn.ResourceProtoR\tresources\"T\n" +
 	"\x18ResourceUtilizationProto\x12\x12\n" +
 	"\x04pmem\x18\x01 \x01(\x05R\x04pmem\x12\x12\n" +
 	"\x04vmem\x18\x02 \x01(\x05R\x04vmem\x12\x10\n" +
@@ -834,7 +935,7 @@ func file_yarnpb_basics_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnpb_basics_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_yarnpb_basics_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_yarnpb_basics_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_yarnpb_basics_proto_goTypes = []any{
 	(ResourceTypesProto)(0),           // 0: heddle.yarn.ResourceTypesProto
 	(*Empty)(nil),                     // 1: heddle.yarn.Empty
@@ -846,22 +947,26 @@ var file_yarnpb_basics_proto_goTypes = []any{
 	(*ResourceProto)(nil),             // 7: heddle.yarn.ResourceProto
 	(*ResourceInformationProto)(nil),  // 8: heddle.yarn.ResourceInformationProto
 	(*ResourceTypeInfoProto)(nil),     // 9: heddle.yarn.ResourceTypeInfoProto
-	(*ResourceUtilizationProto)(nil),  // 10: heddle.yarn.ResourceUtilizationProto
-	(*StringStringMapProto)(nil),      // 11: heddle.yarn.StringStringMapProto
-	(*StringBytesMapProto)(nil),       // 12: heddle.yarn.StringBytesMapProto
-	(*StringLongMapProto)(nil),        // 13: heddle.yarn.StringLongMapProto
+	(*ResourceProfilesProto)(nil),     // 10: heddle.yarn.ResourceProfilesProto
+	(*ResourceProfileEntry)(nil),      // 11: heddle.yarn.ResourceProfileEntry
+	(*ResourceUtilizationProto)(nil),  // 12: heddle.yarn.ResourceUtilizationProto
+	(*StringStringMapProto)(nil),      // 13: heddle.yarn.StringStringMapProto
+	(*StringBytesMapProto)(nil),       // 14: heddle.yarn.StringBytesMapProto
+	(*StringLongMapProto)(nil),        // 15: heddle.yarn.StringLongMapProto
 }
 var file_yarnpb_basics_proto_depIdxs = []int32{
-	2, // 0: heddle.yarn.ApplicationAttemptIdProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	3, // 1: heddle.yarn.ContainerIdProto.app_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
-	8, // 2: heddle.yarn.ResourceProto.resource_value_map:type_name -> heddle.yarn.ResourceInformationProto
-	0, // 3: heddle.yarn.ResourceInformationProto.type:type_name -> heddle.yarn.ResourceTypesProto
-	0, // 4: heddle.yarn.ResourceTypeInfoProto.type:type_name -> heddle.yarn.ResourceTypesProto
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	2,  // 0: heddle.yarn.ApplicationAttemptIdProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	3,  // 1: heddle.yarn.ContainerIdProto.app_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
+	8,  // 2: heddle.yarn.ResourceProto.resource_value_map:type_name -> heddle.yarn.ResourceInformationProto
+	0,  // 3: heddle.yarn.ResourceInformationProto.type:type_name -> heddle.yarn.ResourceTypesProto
+	0,  // 4: heddle.yarn.ResourceTypeInfoProto.type:type_name -> heddle.yarn.ResourceTypesProto
+	11, // 5: heddle.yarn.ResourceProfilesProto.resource_profiles_map:type_name -> heddle.yarn.ResourceProfileEntry
+	7,  // 6: heddle.yarn.ResourceProfileEntry.resources:type_name -> heddle.yarn.ResourceProto
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_basics_proto_init() }
@@ -875,7 +980,7 @@ func file_yarnpb_basics_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_basics_proto_rawDesc), len(file_yarnpb_basics_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -227,6 +227,10 @@ type NodeReportProto struct {
 	ContainersUtilization *ResourceUtilizationProto `protobuf:"bytes,11,opt,name=containers_utilization,json=containersUtilization" json:"containers_utilization,omitempty"`
 	NodeUtilization       *ResourceUtilizationProto `protobuf:"bytes,12,opt,name=node_utilization,json=nodeUtilization" json:"node_utilization,omitempty"`
 	NodeAttributes        []*NodeAttributeProto     `protobuf:"bytes,15,rep,name=node_attributes,json=nodeAttributes" json:"node_attributes,omitempty"`
+	// Heddle's own fields, which Hadoop skips: what the node runs.
+	Implementation        *string `protobuf:"bytes,1000,opt,name=implementation" json:"implementation,omitempty"`
+	ImplementationVersion *string `protobuf:"bytes,1001,opt,name=implementation_version,json=implementationVersion" json:"implementation_version,omitempty"`
+	NmVersion             *string `protobuf:"bytes,1002,opt,name=nm_version,json=nmVersion" json:"nm_version,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -350,6 +354,27 @@ func (x *NodeReportProto) GetNodeAttributes() []*NodeAttributeProto {
 		return x.NodeAttributes
 	}
 	return nil
+}
+
+func (x *NodeReportProto) GetImplementation() string {
+	if x != nil && x.Implementation != nil {
+		return *x.Implementation
+	}
+	return ""
+}
+
+func (x *NodeReportProto) GetImplementationVersion() string {
+	if x != nil && x.ImplementationVersion != nil {
+		return *x.ImplementationVersion
+	}
+	return ""
+}
+
+func (x *NodeReportProto) GetNmVersion() string {
+	if x != nil && x.NmVersion != nil {
+		return *x.NmVersion
+	}
+	return ""
 }
 
 type YarnClusterMetricsProto struct {
@@ -1093,7 +1118,7 @@ var File_yarnpb_cluster_proto protoreflect.FileDescriptor
 
 const file_yarnpb_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x14yarnpb/cluster.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\"\xca\x05\n" +
+	"\x14yarnpb/cluster.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\"\xcb\x06\n" +
 	"\x0fNodeReportProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12!\n" +
 	"\fhttp_address\x18\x02 \x01(\tR\vhttpAddress\x12\x1b\n" +
@@ -1112,7 +1137,11 @@ const file_yarnpb_cluster_proto_rawDesc = "" +
 	"nodeLabels\x12\\\n" +
 	"\x16containers_utilization\x18\v \x01(\v2%.heddle.yarn.ResourceUtilizationProtoR\x15containersUtilization\x12P\n" +
 	"\x10node_utilization\x18\f \x01(\v2%.heddle.yarn.ResourceUtilizationProtoR\x0fnodeUtilization\x12H\n" +
-	"\x0fnode_attributes\x18\x0f \x03(\v2\x1f.heddle.yarn.NodeAttributeProtoR\x0enodeAttributes\"\xfb\x02\n" +
+	"\x0fnode_attributes\x18\x0f \x03(\v2\x1f.heddle.yarn.NodeAttributeProtoR\x0enodeAttributes\x12'\n" +
+	"\x0eimplementation\x18\xe8\a \x01(\tR\x0eimplementation\x126\n" +
+	"\x16implementation_version\x18\xe9\a \x01(\tR\x15implementationVersion\x12\x1e\n" +
+	"\n" +
+	"nm_version\x18\xea\a \x01(\tR\tnmVersion\"\xfb\x02\n" +
 	"\x17YarnClusterMetricsProto\x12*\n" +
 	"\x11num_node_managers\x18\x01 \x01(\x05R\x0fnumNodeManagers\x124\n" +
 	"\x16num_decommissioned_nms\x18\x02 \x01(\x05R\x14numDecommissionedNms\x12$\n" +

@@ -572,6 +572,8 @@ type ContainerReportProto struct {
 	ContainerExitStatus *int32                 `protobuf:"varint,9,opt,name=container_exit_status,json=containerExitStatus" json:"container_exit_status,omitempty"`
 	ContainerState      *ContainerStateProto   `protobuf:"varint,10,opt,name=container_state,json=containerState,enum=heddle.yarn.ContainerStateProto" json:"container_state,omitempty"`
 	NodeHttpAddress     *string                `protobuf:"bytes,11,opt,name=node_http_address,json=nodeHttpAddress" json:"node_http_address,omitempty"`
+	ExecutionType       *ExecutionTypeProto    `protobuf:"varint,12,opt,name=executionType,enum=heddle.yarn.ExecutionTypeProto,def=1" json:"executionType,omitempty"`
+	ExposedPorts        *string                `protobuf:"bytes,13,opt,name=exposed_ports,json=exposedPorts" json:"exposed_ports,omitempty"` // JSON
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -579,6 +581,7 @@ type ContainerReportProto struct {
 // Default values for ContainerReportProto fields.
 const (
 	Default_ContainerReportProto_DiagnosticsInfo = string("N/A")
+	Default_ContainerReportProto_ExecutionType   = ExecutionTypeProto_GUARANTEED
 )
 
 func (x *ContainerReportProto) Reset() {
@@ -688,6 +691,20 @@ func (x *ContainerReportProto) GetNodeHttpAddress() string {
 	return ""
 }
 
+func (x *ContainerReportProto) GetExecutionType() ExecutionTypeProto {
+	if x != nil && x.ExecutionType != nil {
+		return *x.ExecutionType
+	}
+	return Default_ContainerReportProto_ExecutionType
+}
+
+func (x *ContainerReportProto) GetExposedPorts() string {
+	if x != nil && x.ExposedPorts != nil {
+		return *x.ExposedPorts
+	}
+	return ""
+}
+
 type SignalContainerRequestProto struct {
 	state         protoimpl.MessageState       `protogen:"open.v1"`
 	ContainerId   *ContainerIdProto            `protobuf:"bytes,1,req,name=container_id,json=containerId" json:"container_id,omitempty"`
@@ -779,7 +796,7 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\n" +
 	"capability\x18\x05 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\n" +
 	"capability\x12T\n" +
-	"\x14container_attributes\x18\a \x03(\v2!.heddle.yarn.StringStringMapProtoR\x13containerAttributes\"\xb5\x04\n" +
+	"\x14container_attributes\x18\a \x03(\v2!.heddle.yarn.StringStringMapProtoR\x13containerAttributes\"\xad\x05\n" +
 	"\x14ContainerReportProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x126\n" +
 	"\bresource\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\x121\n" +
@@ -793,7 +810,10 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\x15container_exit_status\x18\t \x01(\x05R\x13containerExitStatus\x12I\n" +
 	"\x0fcontainer_state\x18\n" +
 	" \x01(\x0e2 .heddle.yarn.ContainerStateProtoR\x0econtainerState\x12*\n" +
-	"\x11node_http_address\x18\v \x01(\tR\x0fnodeHttpAddress\"\xa3\x01\n" +
+	"\x11node_http_address\x18\v \x01(\tR\x0fnodeHttpAddress\x12Q\n" +
+	"\rexecutionType\x18\f \x01(\x0e2\x1f.heddle.yarn.ExecutionTypeProto:\n" +
+	"GUARANTEEDR\rexecutionType\x12#\n" +
+	"\rexposed_ports\x18\r \x01(\tR\fexposedPorts\"\xa3\x01\n" +
 	"\x1bSignalContainerRequestProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x02(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12B\n" +
 	"\acommand\x18\x02 \x02(\x0e2(.heddle.yarn.SignalContainerCommandProtoR\acommand*7\n" +
@@ -861,13 +881,14 @@ var file_yarnpb_container_proto_depIdxs = []int32{
 	12, // 15: heddle.yarn.ContainerReportProto.node_id:type_name -> heddle.yarn.NodeIdProto
 	9,  // 16: heddle.yarn.ContainerReportProto.priority:type_name -> heddle.yarn.PriorityProto
 	1,  // 17: heddle.yarn.ContainerReportProto.container_state:type_name -> heddle.yarn.ContainerStateProto
-	11, // 18: heddle.yarn.SignalContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	2,  // 19: heddle.yarn.SignalContainerRequestProto.command:type_name -> heddle.yarn.SignalContainerCommandProto
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	0,  // 18: heddle.yarn.ContainerReportProto.executionType:type_name -> heddle.yarn.ExecutionTypeProto
+	11, // 19: heddle.yarn.SignalContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	2,  // 20: heddle.yarn.SignalContainerRequestProto.command:type_name -> heddle.yarn.SignalContainerCommandProto
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_container_proto_init() }

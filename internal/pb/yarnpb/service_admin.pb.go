@@ -451,7 +451,10 @@ const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\rrefreshQueues\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12:\n" +
 	"\x10refreshAdminAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12E\n" +
 	"\x1brefreshUserToGroupsMappings\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12M\n" +
-	"#refreshSuperUserGroupsConfiguration\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12i\n" +
+	"#refreshSuperUserGroupsConfiguration\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12<\n" +
+	"\x12refreshServiceAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
+	"\x19refreshClusterMaxPriority\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
+	"\x15refreshNodesResources\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12i\n" +
 	"\x10getGroupsForUser\x12).heddle.yarn.GetGroupsForUserRequestProto\x1a*.heddle.yarn.GetGroupsForUserResponseProto\x12I\n" +
 	"\frefreshNodes\x12%.heddle.yarn.RefreshNodesRequestProto\x1a\x12.heddle.yarn.Empty\x12j\n" +
 	"\x1ccheckForDecommissioningNodes\x12\x12.heddle.yarn.Empty\x1a6.heddle.yarn.CheckForDecommissioningNodesResponseProto\x12U\n" +
@@ -459,10 +462,7 @@ const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\x16addToClusterNodeLabels\x12/.heddle.yarn.AddToClusterNodeLabelsRequestProto\x1a\x12.heddle.yarn.Empty\x12g\n" +
 	"\x1bremoveFromClusterNodeLabels\x124.heddle.yarn.RemoveFromClusterNodeLabelsRequestProto\x1a\x12.heddle.yarn.Empty\x12X\n" +
 	"\x14replaceLabelsOnNodes\x12,.heddle.yarn.ReplaceLabelsOnNodeRequestProto\x1a\x12.heddle.yarn.Empty\x12]\n" +
-	"\x14mapAttributesToNodes\x121.heddle.yarn.NodesToAttributesMappingRequestProto\x1a\x12.heddle.yarn.Empty\x12<\n" +
-	"\x12refreshServiceAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
-	"\x19refreshClusterMaxPriority\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
-	"\x15refreshNodesResources\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
+	"\x14mapAttributesToNodes\x121.heddle.yarn.NodesToAttributesMappingRequestProto\x1a\x12.heddle.yarn.Empty\x12>\n" +
 	"\x14deregisterSubCluster\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12B\n" +
 	"\x18getFederationSubClusters\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
 	"\x19saveFederationQueuePolicy\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12J\n" +
@@ -513,17 +513,17 @@ var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	10, // 7: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:input_type -> heddle.yarn.Empty
 	10, // 8: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:input_type -> heddle.yarn.Empty
 	10, // 9: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:input_type -> heddle.yarn.Empty
-	6,  // 10: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:input_type -> heddle.yarn.GetGroupsForUserRequestProto
-	1,  // 11: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:input_type -> heddle.yarn.RefreshNodesRequestProto
-	10, // 12: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:input_type -> heddle.yarn.Empty
-	3,  // 13: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:input_type -> heddle.yarn.UpdateNodeResourceRequestProto
-	11, // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.AddToClusterNodeLabelsRequestProto
-	12, // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.RemoveFromClusterNodeLabelsRequestProto
-	13, // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.ReplaceLabelsOnNodeRequestProto
-	14, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.NodesToAttributesMappingRequestProto
-	10, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
-	10, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
-	10, // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
+	10, // 10: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
+	10, // 11: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
+	10, // 12: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
+	6,  // 13: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:input_type -> heddle.yarn.GetGroupsForUserRequestProto
+	1,  // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:input_type -> heddle.yarn.RefreshNodesRequestProto
+	10, // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:input_type -> heddle.yarn.Empty
+	3,  // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:input_type -> heddle.yarn.UpdateNodeResourceRequestProto
+	11, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.AddToClusterNodeLabelsRequestProto
+	12, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.RemoveFromClusterNodeLabelsRequestProto
+	13, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.ReplaceLabelsOnNodeRequestProto
+	14, // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.NodesToAttributesMappingRequestProto
 	10, // 21: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:input_type -> heddle.yarn.Empty
 	10, // 22: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:input_type -> heddle.yarn.Empty
 	10, // 23: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:input_type -> heddle.yarn.Empty
@@ -535,17 +535,17 @@ var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	10, // 29: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:output_type -> heddle.yarn.Empty
 	10, // 30: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:output_type -> heddle.yarn.Empty
 	10, // 31: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:output_type -> heddle.yarn.Empty
-	7,  // 32: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:output_type -> heddle.yarn.GetGroupsForUserResponseProto
-	10, // 33: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> heddle.yarn.Empty
-	2,  // 34: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> heddle.yarn.CheckForDecommissioningNodesResponseProto
-	10, // 35: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:output_type -> heddle.yarn.Empty
-	10, // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
-	10, // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
-	10, // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
-	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
-	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
-	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
-	10, // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
+	10, // 32: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
+	10, // 33: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
+	10, // 34: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
+	7,  // 35: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:output_type -> heddle.yarn.GetGroupsForUserResponseProto
+	10, // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> heddle.yarn.Empty
+	2,  // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> heddle.yarn.CheckForDecommissioningNodesResponseProto
+	10, // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:output_type -> heddle.yarn.Empty
+	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
+	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
+	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
+	10, // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
 	10, // 43: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:output_type -> heddle.yarn.Empty
 	10, // 44: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:output_type -> heddle.yarn.Empty
 	10, // 45: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:output_type -> heddle.yarn.Empty

@@ -219,6 +219,7 @@ type RegisterApplicationMasterResponseProto struct {
 	Queue                          *string                   `protobuf:"bytes,5,opt,name=queue" json:"queue,omitempty"`
 	NmTokensFromPreviousAttempts   []*NMTokenProto           `protobuf:"bytes,6,rep,name=nm_tokens_from_previous_attempts,json=nmTokensFromPreviousAttempts" json:"nm_tokens_from_previous_attempts,omitempty"`
 	SchedulerResourceTypes         []SchedulerResourceTypes  `protobuf:"varint,7,rep,name=scheduler_resource_types,json=schedulerResourceTypes,enum=heddle.yarn.SchedulerResourceTypes" json:"scheduler_resource_types,omitempty"`
+	ResourceProfiles               *ResourceProfilesProto    `protobuf:"bytes,8,opt,name=resource_profiles,json=resourceProfiles" json:"resource_profiles,omitempty"`
 	ResourceTypes                  []*ResourceTypeInfoProto  `protobuf:"bytes,9,rep,name=resource_types,json=resourceTypes" json:"resource_types,omitempty"`
 	// Heddle's own. Hadoop passes over it.
 	SchedulesGangs *bool `protobuf:"varint,1000,opt,name=schedules_gangs,json=schedulesGangs" json:"schedules_gangs,omitempty"`
@@ -301,6 +302,13 @@ func (x *RegisterApplicationMasterResponseProto) GetNmTokensFromPreviousAttempts
 func (x *RegisterApplicationMasterResponseProto) GetSchedulerResourceTypes() []SchedulerResourceTypes {
 	if x != nil {
 		return x.SchedulerResourceTypes
+	}
+	return nil
+}
+
+func (x *RegisterApplicationMasterResponseProto) GetResourceProfiles() *ResourceProfilesProto {
+	if x != nil {
+		return x.ResourceProfiles
 	}
 	return nil
 }
@@ -1199,7 +1207,7 @@ const file_yarnpb_service_am_proto_rawDesc = "" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x19\n" +
 	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\x12!\n" +
 	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\x12b\n" +
-	"\x15placement_constraints\x18\x04 \x03(\v2-.heddle.yarn.PlacementConstraintMapEntryProtoR\x14placementConstraints\"\xb9\x05\n" +
+	"\x15placement_constraints\x18\x04 \x03(\v2-.heddle.yarn.PlacementConstraintMapEntryProtoR\x14placementConstraints\"\x8a\x06\n" +
 	"&RegisterApplicationMasterResponseProto\x12I\n" +
 	"\x12maximum_capability\x18\x01 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x11maximumCapability\x12?\n" +
 	"\x1dclient_to_am_token_master_key\x18\x02 \x01(\fR\x18clientToAmTokenMasterKey\x12N\n" +
@@ -1207,7 +1215,8 @@ const file_yarnpb_service_am_proto_rawDesc = "" +
 	"!containers_from_previous_attempts\x18\x04 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x1econtainersFromPreviousAttempts\x12\x14\n" +
 	"\x05queue\x18\x05 \x01(\tR\x05queue\x12a\n" +
 	" nm_tokens_from_previous_attempts\x18\x06 \x03(\v2\x19.heddle.yarn.NMTokenProtoR\x1cnmTokensFromPreviousAttempts\x12]\n" +
-	"\x18scheduler_resource_types\x18\a \x03(\x0e2#.heddle.yarn.SchedulerResourceTypesR\x16schedulerResourceTypes\x12I\n" +
+	"\x18scheduler_resource_types\x18\a \x03(\x0e2#.heddle.yarn.SchedulerResourceTypesR\x16schedulerResourceTypes\x12O\n" +
+	"\x11resource_profiles\x18\b \x01(\v2\".heddle.yarn.ResourceProfilesProtoR\x10resourceProfiles\x12I\n" +
 	"\x0eresource_types\x18\t \x03(\v2\".heddle.yarn.ResourceTypeInfoProtoR\rresourceTypes\x12(\n" +
 	"\x0fschedules_gangs\x18\xe8\a \x01(\bR\x0eschedulesGangs\"o\n" +
 	"\fNMTokenProto\x121\n" +
@@ -1327,16 +1336,17 @@ var file_yarnpb_service_am_proto_goTypes = []any{
 	(*ResourceProto)(nil),                          // 19: heddle.yarn.ResourceProto
 	(*ApplicationACLMapProto)(nil),                 // 20: heddle.yarn.ApplicationACLMapProto
 	(*ContainerProto)(nil),                         // 21: heddle.yarn.ContainerProto
-	(*ResourceTypeInfoProto)(nil),                  // 22: heddle.yarn.ResourceTypeInfoProto
-	(*NodeIdProto)(nil),                            // 23: heddle.yarn.NodeIdProto
-	(*ipcpb.TokenProto)(nil),                       // 24: heddle.ipc.TokenProto
-	(*ResourceRequestProto)(nil),                   // 25: heddle.yarn.ResourceRequestProto
-	(*ContainerIdProto)(nil),                       // 26: heddle.yarn.ContainerIdProto
-	(*SchedulingRequestProto)(nil),                 // 27: heddle.yarn.SchedulingRequestProto
-	(*ContainerStatusProto)(nil),                   // 28: heddle.yarn.ContainerStatusProto
-	(*NodeReportProto)(nil),                        // 29: heddle.yarn.NodeReportProto
-	(*PriorityProto)(nil),                          // 30: heddle.yarn.PriorityProto
-	(FinalApplicationStatusProto)(0),               // 31: heddle.yarn.FinalApplicationStatusProto
+	(*ResourceProfilesProto)(nil),                  // 22: heddle.yarn.ResourceProfilesProto
+	(*ResourceTypeInfoProto)(nil),                  // 23: heddle.yarn.ResourceTypeInfoProto
+	(*NodeIdProto)(nil),                            // 24: heddle.yarn.NodeIdProto
+	(*ipcpb.TokenProto)(nil),                       // 25: heddle.ipc.TokenProto
+	(*ResourceRequestProto)(nil),                   // 26: heddle.yarn.ResourceRequestProto
+	(*ContainerIdProto)(nil),                       // 27: heddle.yarn.ContainerIdProto
+	(*SchedulingRequestProto)(nil),                 // 28: heddle.yarn.SchedulingRequestProto
+	(*ContainerStatusProto)(nil),                   // 29: heddle.yarn.ContainerStatusProto
+	(*NodeReportProto)(nil),                        // 30: heddle.yarn.NodeReportProto
+	(*PriorityProto)(nil),                          // 31: heddle.yarn.PriorityProto
+	(FinalApplicationStatusProto)(0),               // 32: heddle.yarn.FinalApplicationStatusProto
 }
 var file_yarnpb_service_am_proto_depIdxs = []int32{
 	18, // 0: heddle.yarn.RegisterApplicationMasterRequestProto.placement_constraints:type_name -> heddle.yarn.PlacementConstraintMapEntryProto
@@ -1345,50 +1355,51 @@ var file_yarnpb_service_am_proto_depIdxs = []int32{
 	21, // 3: heddle.yarn.RegisterApplicationMasterResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
 	4,  // 4: heddle.yarn.RegisterApplicationMasterResponseProto.nm_tokens_from_previous_attempts:type_name -> heddle.yarn.NMTokenProto
 	0,  // 5: heddle.yarn.RegisterApplicationMasterResponseProto.scheduler_resource_types:type_name -> heddle.yarn.SchedulerResourceTypes
-	22, // 6: heddle.yarn.RegisterApplicationMasterResponseProto.resource_types:type_name -> heddle.yarn.ResourceTypeInfoProto
-	23, // 7: heddle.yarn.NMTokenProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	24, // 8: heddle.yarn.NMTokenProto.token:type_name -> heddle.ipc.TokenProto
-	25, // 9: heddle.yarn.AllocateRequestProto.ask:type_name -> heddle.yarn.ResourceRequestProto
-	26, // 10: heddle.yarn.AllocateRequestProto.release:type_name -> heddle.yarn.ContainerIdProto
-	6,  // 11: heddle.yarn.AllocateRequestProto.blacklist_request:type_name -> heddle.yarn.ResourceBlacklistRequestProto
-	13, // 12: heddle.yarn.AllocateRequestProto.update_requests:type_name -> heddle.yarn.UpdateContainerRequestProto
-	27, // 13: heddle.yarn.AllocateRequestProto.scheduling_requests:type_name -> heddle.yarn.SchedulingRequestProto
-	21, // 14: heddle.yarn.AllocateResponseProto.allocated_containers:type_name -> heddle.yarn.ContainerProto
-	28, // 15: heddle.yarn.AllocateResponseProto.completed_container_statuses:type_name -> heddle.yarn.ContainerStatusProto
-	19, // 16: heddle.yarn.AllocateResponseProto.limit:type_name -> heddle.yarn.ResourceProto
-	29, // 17: heddle.yarn.AllocateResponseProto.updated_nodes:type_name -> heddle.yarn.NodeReportProto
-	8,  // 18: heddle.yarn.AllocateResponseProto.preempt:type_name -> heddle.yarn.PreemptionMessageProto
-	4,  // 19: heddle.yarn.AllocateResponseProto.nm_tokens:type_name -> heddle.yarn.NMTokenProto
-	24, // 20: heddle.yarn.AllocateResponseProto.am_rm_token:type_name -> heddle.ipc.TokenProto
-	30, // 21: heddle.yarn.AllocateResponseProto.application_priority:type_name -> heddle.yarn.PriorityProto
-	15, // 22: heddle.yarn.AllocateResponseProto.update_errors:type_name -> heddle.yarn.UpdateContainerErrorProto
-	14, // 23: heddle.yarn.AllocateResponseProto.updated_containers:type_name -> heddle.yarn.UpdatedContainerProto
-	21, // 24: heddle.yarn.AllocateResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
-	9,  // 25: heddle.yarn.PreemptionMessageProto.strict_contract:type_name -> heddle.yarn.StrictPreemptionContractProto
-	10, // 26: heddle.yarn.PreemptionMessageProto.contract:type_name -> heddle.yarn.PreemptionContractProto
-	11, // 27: heddle.yarn.StrictPreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
-	12, // 28: heddle.yarn.PreemptionContractProto.resource:type_name -> heddle.yarn.PreemptionResourceRequestProto
-	11, // 29: heddle.yarn.PreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
-	26, // 30: heddle.yarn.PreemptionContainerProto.id:type_name -> heddle.yarn.ContainerIdProto
-	25, // 31: heddle.yarn.PreemptionResourceRequestProto.resource:type_name -> heddle.yarn.ResourceRequestProto
-	26, // 32: heddle.yarn.UpdateContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	1,  // 33: heddle.yarn.UpdateContainerRequestProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
-	19, // 34: heddle.yarn.UpdateContainerRequestProto.capability:type_name -> heddle.yarn.ResourceProto
-	1,  // 35: heddle.yarn.UpdatedContainerProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
-	21, // 36: heddle.yarn.UpdatedContainerProto.container:type_name -> heddle.yarn.ContainerProto
-	13, // 37: heddle.yarn.UpdateContainerErrorProto.update_request:type_name -> heddle.yarn.UpdateContainerRequestProto
-	31, // 38: heddle.yarn.FinishApplicationMasterRequestProto.final_application_status:type_name -> heddle.yarn.FinalApplicationStatusProto
-	2,  // 39: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> heddle.yarn.RegisterApplicationMasterRequestProto
-	5,  // 40: heddle.yarn.ApplicationMasterProtocolService.allocate:input_type -> heddle.yarn.AllocateRequestProto
-	16, // 41: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> heddle.yarn.FinishApplicationMasterRequestProto
-	3,  // 42: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> heddle.yarn.RegisterApplicationMasterResponseProto
-	7,  // 43: heddle.yarn.ApplicationMasterProtocolService.allocate:output_type -> heddle.yarn.AllocateResponseProto
-	17, // 44: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> heddle.yarn.FinishApplicationMasterResponseProto
-	42, // [42:45] is the sub-list for method output_type
-	39, // [39:42] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	22, // 6: heddle.yarn.RegisterApplicationMasterResponseProto.resource_profiles:type_name -> heddle.yarn.ResourceProfilesProto
+	23, // 7: heddle.yarn.RegisterApplicationMasterResponseProto.resource_types:type_name -> heddle.yarn.ResourceTypeInfoProto
+	24, // 8: heddle.yarn.NMTokenProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	25, // 9: heddle.yarn.NMTokenProto.token:type_name -> heddle.ipc.TokenProto
+	26, // 10: heddle.yarn.AllocateRequestProto.ask:type_name -> heddle.yarn.ResourceRequestProto
+	27, // 11: heddle.yarn.AllocateRequestProto.release:type_name -> heddle.yarn.ContainerIdProto
+	6,  // 12: heddle.yarn.AllocateRequestProto.blacklist_request:type_name -> heddle.yarn.ResourceBlacklistRequestProto
+	13, // 13: heddle.yarn.AllocateRequestProto.update_requests:type_name -> heddle.yarn.UpdateContainerRequestProto
+	28, // 14: heddle.yarn.AllocateRequestProto.scheduling_requests:type_name -> heddle.yarn.SchedulingRequestProto
+	21, // 15: heddle.yarn.AllocateResponseProto.allocated_containers:type_name -> heddle.yarn.ContainerProto
+	29, // 16: heddle.yarn.AllocateResponseProto.completed_container_statuses:type_name -> heddle.yarn.ContainerStatusProto
+	19, // 17: heddle.yarn.AllocateResponseProto.limit:type_name -> heddle.yarn.ResourceProto
+	30, // 18: heddle.yarn.AllocateResponseProto.updated_nodes:type_name -> heddle.yarn.NodeReportProto
+	8,  // 19: heddle.yarn.AllocateResponseProto.preempt:type_name -> heddle.yarn.PreemptionMessageProto
+	4,  // 20: heddle.yarn.AllocateResponseProto.nm_tokens:type_name -> heddle.yarn.NMTokenProto
+	25, // 21: heddle.yarn.AllocateResponseProto.am_rm_token:type_name -> heddle.ipc.TokenProto
+	31, // 22: heddle.yarn.AllocateResponseProto.application_priority:type_name -> heddle.yarn.PriorityProto
+	15, // 23: heddle.yarn.AllocateResponseProto.update_errors:type_name -> heddle.yarn.UpdateContainerErrorProto
+	14, // 24: heddle.yarn.AllocateResponseProto.updated_containers:type_name -> heddle.yarn.UpdatedContainerProto
+	21, // 25: heddle.yarn.AllocateResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
+	9,  // 26: heddle.yarn.PreemptionMessageProto.strict_contract:type_name -> heddle.yarn.StrictPreemptionContractProto
+	10, // 27: heddle.yarn.PreemptionMessageProto.contract:type_name -> heddle.yarn.PreemptionContractProto
+	11, // 28: heddle.yarn.StrictPreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
+	12, // 29: heddle.yarn.PreemptionContractProto.resource:type_name -> heddle.yarn.PreemptionResourceRequestProto
+	11, // 30: heddle.yarn.PreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
+	27, // 31: heddle.yarn.PreemptionContainerProto.id:type_name -> heddle.yarn.ContainerIdProto
+	26, // 32: heddle.yarn.PreemptionResourceRequestProto.resource:type_name -> heddle.yarn.ResourceRequestProto
+	27, // 33: heddle.yarn.UpdateContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	1,  // 34: heddle.yarn.UpdateContainerRequestProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
+	19, // 35: heddle.yarn.UpdateContainerRequestProto.capability:type_name -> heddle.yarn.ResourceProto
+	1,  // 36: heddle.yarn.UpdatedContainerProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
+	21, // 37: heddle.yarn.UpdatedContainerProto.container:type_name -> heddle.yarn.ContainerProto
+	13, // 38: heddle.yarn.UpdateContainerErrorProto.update_request:type_name -> heddle.yarn.UpdateContainerRequestProto
+	32, // 39: heddle.yarn.FinishApplicationMasterRequestProto.final_application_status:type_name -> heddle.yarn.FinalApplicationStatusProto
+	2,  // 40: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> heddle.yarn.RegisterApplicationMasterRequestProto
+	5,  // 41: heddle.yarn.ApplicationMasterProtocolService.allocate:input_type -> heddle.yarn.AllocateRequestProto
+	16, // 42: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> heddle.yarn.FinishApplicationMasterRequestProto
+	3,  // 43: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> heddle.yarn.RegisterApplicationMasterResponseProto
+	7,  // 44: heddle.yarn.ApplicationMasterProtocolService.allocate:output_type -> heddle.yarn.AllocateResponseProto
+	17, // 45: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> heddle.yarn.FinishApplicationMasterResponseProto
+	43, // [43:46] is the sub-list for method output_type
+	40, // [40:43] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_am_proto_init() }

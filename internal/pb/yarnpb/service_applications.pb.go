@@ -1793,6 +1793,138 @@ func (x *GetAllResourceTypeInfoResponseProto) GetResourceTypeInfo() []*ResourceT
 	return nil
 }
 
+type GetAllResourceProfilesResponseProto struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	ResourceProfiles *ResourceProfilesProto `protobuf:"bytes,1,req,name=resource_profiles,json=resourceProfiles" json:"resource_profiles,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *GetAllResourceProfilesResponseProto) Reset() {
+	*x = GetAllResourceProfilesResponseProto{}
+	mi := &file_yarnpb_service_applications_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAllResourceProfilesResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAllResourceProfilesResponseProto) ProtoMessage() {}
+
+func (x *GetAllResourceProfilesResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_applications_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAllResourceProfilesResponseProto.ProtoReflect.Descriptor instead.
+func (*GetAllResourceProfilesResponseProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_applications_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *GetAllResourceProfilesResponseProto) GetResourceProfiles() *ResourceProfilesProto {
+	if x != nil {
+		return x.ResourceProfiles
+	}
+	return nil
+}
+
+type GetResourceProfileRequestProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Profile       *string                `protobuf:"bytes,1,req,name=profile" json:"profile,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetResourceProfileRequestProto) Reset() {
+	*x = GetResourceProfileRequestProto{}
+	mi := &file_yarnpb_service_applications_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetResourceProfileRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetResourceProfileRequestProto) ProtoMessage() {}
+
+func (x *GetResourceProfileRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_applications_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetResourceProfileRequestProto.ProtoReflect.Descriptor instead.
+func (*GetResourceProfileRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_applications_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *GetResourceProfileRequestProto) GetProfile() string {
+	if x != nil && x.Profile != nil {
+		return *x.Profile
+	}
+	return ""
+}
+
+type GetResourceProfileResponseProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resource      *ResourceProto         `protobuf:"bytes,1,req,name=resource" json:"resource,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetResourceProfileResponseProto) Reset() {
+	*x = GetResourceProfileResponseProto{}
+	mi := &file_yarnpb_service_applications_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetResourceProfileResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetResourceProfileResponseProto) ProtoMessage() {}
+
+func (x *GetResourceProfileResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_applications_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetResourceProfileResponseProto.ProtoReflect.Descriptor instead.
+func (*GetResourceProfileResponseProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_applications_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *GetResourceProfileResponseProto) GetResource() *ResourceProto {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
 var File_yarnpb_service_applications_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_applications_proto_rawDesc = "" +
@@ -1896,11 +2028,17 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"!GetQueueUserAclsInfoResponseProto\x12J\n" +
 	"\x0fqueue_user_acls\x18\x01 \x03(\v2\".heddle.yarn.QueueUserACLInfoProtoR\rqueueUserAcls\"w\n" +
 	"#GetAllResourceTypeInfoResponseProto\x12P\n" +
-	"\x12resource_type_info\x18\x01 \x03(\v2\".heddle.yarn.ResourceTypeInfoProtoR\x10resourceTypeInfo*?\n" +
+	"\x12resource_type_info\x18\x01 \x03(\v2\".heddle.yarn.ResourceTypeInfoProtoR\x10resourceTypeInfo\"v\n" +
+	"#GetAllResourceProfilesResponseProto\x12O\n" +
+	"\x11resource_profiles\x18\x01 \x02(\v2\".heddle.yarn.ResourceProfilesProtoR\x10resourceProfiles\":\n" +
+	"\x1eGetResourceProfileRequestProto\x12\x18\n" +
+	"\aprofile\x18\x01 \x02(\tR\aprofile\"Y\n" +
+	"\x1fGetResourceProfileResponseProto\x126\n" +
+	"\bresource\x18\x01 \x02(\v2\x1a.heddle.yarn.ResourceProtoR\bresource*?\n" +
 	"\x1dApplicationsRequestScopeProto\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
-	"\x03OWN\x10\x022\xcf\x1a\n" +
+	"\x03OWN\x10\x022\xa0\x1b\n" +
 	" ApplicationClientProtocolService\x12T\n" +
 	"\x11getNewApplication\x12\x12.heddle.yarn.Empty\x1a+.heddle.yarn.GetNewApplicationResponseProto\x12S\n" +
 	"\x11submitApplication\x12*.heddle.yarn.SubmitApplicationRequestProto\x1a\x12.heddle.yarn.Empty\x12k\n" +
@@ -1923,15 +2061,15 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\x0fgetClusterNodes\x12(.heddle.yarn.GetClusterNodesRequestProto\x1a).heddle.yarn.GetClusterNodesResponseProto\x12]\n" +
 	"\fgetQueueInfo\x12%.heddle.yarn.GetQueueInfoRequestProto\x1a&.heddle.yarn.GetQueueInfoResponseProto\x12V\n" +
 	"\x10getQueueUserAcls\x12\x12.heddle.yarn.Empty\x1a..heddle.yarn.GetQueueUserAclsInfoResponseProto\x12[\n" +
-	"\x13getResourceTypeInfo\x12\x12.heddle.yarn.Empty\x1a0.heddle.yarn.GetAllResourceTypeInfoResponseProto\x12Z\n" +
+	"\x13getResourceTypeInfo\x12\x12.heddle.yarn.Empty\x1a0.heddle.yarn.GetAllResourceTypeInfoResponseProto\x12[\n" +
+	"\x13getResourceProfiles\x12\x12.heddle.yarn.Empty\x1a0.heddle.yarn.GetAllResourceProfilesResponseProto\x12o\n" +
+	"\x12getResourceProfile\x12+.heddle.yarn.GetResourceProfileRequestProto\x1a,.heddle.yarn.GetResourceProfileResponseProto\x12Z\n" +
 	"\x14getClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a..heddle.yarn.GetClusterNodeLabelsResponseProto\x12Q\n" +
 	"\x0fgetNodeToLabels\x12\x12.heddle.yarn.Empty\x1a*.heddle.yarn.GetNodesToLabelsResponseProto\x12i\n" +
 	"\x10getLabelsToNodes\x12).heddle.yarn.GetLabelsToNodesRequestProto\x1a*.heddle.yarn.GetLabelsToNodesResponseProto\x12b\n" +
 	"\x18getClusterNodeAttributes\x12\x12.heddle.yarn.Empty\x1a2.heddle.yarn.GetClusterNodeAttributesResponseProto\x12u\n" +
 	"\x14getAttributesToNodes\x12-.heddle.yarn.GetAttributesToNodesRequestProto\x1a..heddle.yarn.GetAttributesToNodesResponseProto\x12u\n" +
-	"\x14getNodesToAttributes\x12-.heddle.yarn.GetNodesToAttributesRequestProto\x1a..heddle.yarn.GetNodesToAttributesResponseProto\x12=\n" +
-	"\x13getResourceProfiles\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12<\n" +
-	"\x12getResourceProfile\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12;\n" +
+	"\x14getNodesToAttributes\x12-.heddle.yarn.GetNodesToAttributesRequestProto\x1a..heddle.yarn.GetNodesToAttributesResponseProto\x12;\n" +
 	"\x11getNewReservation\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12;\n" +
 	"\x11submitReservation\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12;\n" +
 	"\x11updateReservation\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12;\n" +
@@ -1951,7 +2089,7 @@ func file_yarnpb_service_applications_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnpb_service_applications_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_yarnpb_service_applications_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_yarnpb_service_applications_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_yarnpb_service_applications_proto_goTypes = []any{
 	(ApplicationsRequestScopeProto)(0),               // 0: heddle.yarn.ApplicationsRequestScopeProto
 	(*GetNewApplicationResponseProto)(nil),           // 1: heddle.yarn.GetNewApplicationResponseProto
@@ -1989,147 +2127,153 @@ var file_yarnpb_service_applications_proto_goTypes = []any{
 	(*GetQueueInfoResponseProto)(nil),                // 33: heddle.yarn.GetQueueInfoResponseProto
 	(*GetQueueUserAclsInfoResponseProto)(nil),        // 34: heddle.yarn.GetQueueUserAclsInfoResponseProto
 	(*GetAllResourceTypeInfoResponseProto)(nil),      // 35: heddle.yarn.GetAllResourceTypeInfoResponseProto
-	(*ApplicationIdProto)(nil),                       // 36: heddle.yarn.ApplicationIdProto
-	(*ResourceProto)(nil),                            // 37: heddle.yarn.ResourceProto
-	(*ApplicationSubmissionContextProto)(nil),        // 38: heddle.yarn.ApplicationSubmissionContextProto
-	(*ApplicationAttemptIdProto)(nil),                // 39: heddle.yarn.ApplicationAttemptIdProto
-	(*PriorityProto)(nil),                            // 40: heddle.yarn.PriorityProto
-	(ApplicationTimeoutTypeProto)(0),                 // 41: heddle.yarn.ApplicationTimeoutTypeProto
-	(*ipcpb.TokenProto)(nil),                         // 42: heddle.ipc.TokenProto
-	(*ApplicationReportProto)(nil),                   // 43: heddle.yarn.ApplicationReportProto
-	(YarnApplicationStateProto)(0),                   // 44: heddle.yarn.YarnApplicationStateProto
-	(*ApplicationAttemptReportProto)(nil),            // 45: heddle.yarn.ApplicationAttemptReportProto
-	(*ContainerIdProto)(nil),                         // 46: heddle.yarn.ContainerIdProto
-	(*ContainerReportProto)(nil),                     // 47: heddle.yarn.ContainerReportProto
-	(*YarnClusterMetricsProto)(nil),                  // 48: heddle.yarn.YarnClusterMetricsProto
-	(NodeStateProto)(0),                              // 49: heddle.yarn.NodeStateProto
-	(*NodeReportProto)(nil),                          // 50: heddle.yarn.NodeReportProto
-	(*QueueInfoProto)(nil),                           // 51: heddle.yarn.QueueInfoProto
-	(*QueueUserACLInfoProto)(nil),                    // 52: heddle.yarn.QueueUserACLInfoProto
-	(*ResourceTypeInfoProto)(nil),                    // 53: heddle.yarn.ResourceTypeInfoProto
-	(*Empty)(nil),                                    // 54: heddle.yarn.Empty
-	(*SignalContainerRequestProto)(nil),              // 55: heddle.yarn.SignalContainerRequestProto
-	(*GetLabelsToNodesRequestProto)(nil),             // 56: heddle.yarn.GetLabelsToNodesRequestProto
-	(*GetAttributesToNodesRequestProto)(nil),         // 57: heddle.yarn.GetAttributesToNodesRequestProto
-	(*GetNodesToAttributesRequestProto)(nil),         // 58: heddle.yarn.GetNodesToAttributesRequestProto
-	(*GetClusterNodeLabelsResponseProto)(nil),        // 59: heddle.yarn.GetClusterNodeLabelsResponseProto
-	(*GetNodesToLabelsResponseProto)(nil),            // 60: heddle.yarn.GetNodesToLabelsResponseProto
-	(*GetLabelsToNodesResponseProto)(nil),            // 61: heddle.yarn.GetLabelsToNodesResponseProto
-	(*GetClusterNodeAttributesResponseProto)(nil),    // 62: heddle.yarn.GetClusterNodeAttributesResponseProto
-	(*GetAttributesToNodesResponseProto)(nil),        // 63: heddle.yarn.GetAttributesToNodesResponseProto
-	(*GetNodesToAttributesResponseProto)(nil),        // 64: heddle.yarn.GetNodesToAttributesResponseProto
+	(*GetAllResourceProfilesResponseProto)(nil),      // 36: heddle.yarn.GetAllResourceProfilesResponseProto
+	(*GetResourceProfileRequestProto)(nil),           // 37: heddle.yarn.GetResourceProfileRequestProto
+	(*GetResourceProfileResponseProto)(nil),          // 38: heddle.yarn.GetResourceProfileResponseProto
+	(*ApplicationIdProto)(nil),                       // 39: heddle.yarn.ApplicationIdProto
+	(*ResourceProto)(nil),                            // 40: heddle.yarn.ResourceProto
+	(*ApplicationSubmissionContextProto)(nil),        // 41: heddle.yarn.ApplicationSubmissionContextProto
+	(*ApplicationAttemptIdProto)(nil),                // 42: heddle.yarn.ApplicationAttemptIdProto
+	(*PriorityProto)(nil),                            // 43: heddle.yarn.PriorityProto
+	(ApplicationTimeoutTypeProto)(0),                 // 44: heddle.yarn.ApplicationTimeoutTypeProto
+	(*ipcpb.TokenProto)(nil),                         // 45: heddle.ipc.TokenProto
+	(*ApplicationReportProto)(nil),                   // 46: heddle.yarn.ApplicationReportProto
+	(YarnApplicationStateProto)(0),                   // 47: heddle.yarn.YarnApplicationStateProto
+	(*ApplicationAttemptReportProto)(nil),            // 48: heddle.yarn.ApplicationAttemptReportProto
+	(*ContainerIdProto)(nil),                         // 49: heddle.yarn.ContainerIdProto
+	(*ContainerReportProto)(nil),                     // 50: heddle.yarn.ContainerReportProto
+	(*YarnClusterMetricsProto)(nil),                  // 51: heddle.yarn.YarnClusterMetricsProto
+	(NodeStateProto)(0),                              // 52: heddle.yarn.NodeStateProto
+	(*NodeReportProto)(nil),                          // 53: heddle.yarn.NodeReportProto
+	(*QueueInfoProto)(nil),                           // 54: heddle.yarn.QueueInfoProto
+	(*QueueUserACLInfoProto)(nil),                    // 55: heddle.yarn.QueueUserACLInfoProto
+	(*ResourceTypeInfoProto)(nil),                    // 56: heddle.yarn.ResourceTypeInfoProto
+	(*ResourceProfilesProto)(nil),                    // 57: heddle.yarn.ResourceProfilesProto
+	(*Empty)(nil),                                    // 58: heddle.yarn.Empty
+	(*SignalContainerRequestProto)(nil),              // 59: heddle.yarn.SignalContainerRequestProto
+	(*GetLabelsToNodesRequestProto)(nil),             // 60: heddle.yarn.GetLabelsToNodesRequestProto
+	(*GetAttributesToNodesRequestProto)(nil),         // 61: heddle.yarn.GetAttributesToNodesRequestProto
+	(*GetNodesToAttributesRequestProto)(nil),         // 62: heddle.yarn.GetNodesToAttributesRequestProto
+	(*GetClusterNodeLabelsResponseProto)(nil),        // 63: heddle.yarn.GetClusterNodeLabelsResponseProto
+	(*GetNodesToLabelsResponseProto)(nil),            // 64: heddle.yarn.GetNodesToLabelsResponseProto
+	(*GetLabelsToNodesResponseProto)(nil),            // 65: heddle.yarn.GetLabelsToNodesResponseProto
+	(*GetClusterNodeAttributesResponseProto)(nil),    // 66: heddle.yarn.GetClusterNodeAttributesResponseProto
+	(*GetAttributesToNodesResponseProto)(nil),        // 67: heddle.yarn.GetAttributesToNodesResponseProto
+	(*GetNodesToAttributesResponseProto)(nil),        // 68: heddle.yarn.GetNodesToAttributesResponseProto
 }
 var file_yarnpb_service_applications_proto_depIdxs = []int32{
-	36, // 0: heddle.yarn.GetNewApplicationResponseProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	37, // 1: heddle.yarn.GetNewApplicationResponseProto.maximum_capability:type_name -> heddle.yarn.ResourceProto
-	38, // 2: heddle.yarn.SubmitApplicationRequestProto.application_submission_context:type_name -> heddle.yarn.ApplicationSubmissionContextProto
-	36, // 3: heddle.yarn.KillApplicationRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	39, // 4: heddle.yarn.FailApplicationAttemptRequestProto.application_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
-	36, // 5: heddle.yarn.MoveApplicationAcrossQueuesRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	36, // 6: heddle.yarn.UpdateApplicationPriorityRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	40, // 7: heddle.yarn.UpdateApplicationPriorityRequestProto.application_priority:type_name -> heddle.yarn.PriorityProto
-	40, // 8: heddle.yarn.UpdateApplicationPriorityResponseProto.application_priority:type_name -> heddle.yarn.PriorityProto
-	36, // 9: heddle.yarn.UpdateApplicationTimeoutsRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	39, // 0: heddle.yarn.GetNewApplicationResponseProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	40, // 1: heddle.yarn.GetNewApplicationResponseProto.maximum_capability:type_name -> heddle.yarn.ResourceProto
+	41, // 2: heddle.yarn.SubmitApplicationRequestProto.application_submission_context:type_name -> heddle.yarn.ApplicationSubmissionContextProto
+	39, // 3: heddle.yarn.KillApplicationRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	42, // 4: heddle.yarn.FailApplicationAttemptRequestProto.application_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
+	39, // 5: heddle.yarn.MoveApplicationAcrossQueuesRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	39, // 6: heddle.yarn.UpdateApplicationPriorityRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	43, // 7: heddle.yarn.UpdateApplicationPriorityRequestProto.application_priority:type_name -> heddle.yarn.PriorityProto
+	43, // 8: heddle.yarn.UpdateApplicationPriorityResponseProto.application_priority:type_name -> heddle.yarn.PriorityProto
+	39, // 9: heddle.yarn.UpdateApplicationTimeoutsRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
 	11, // 10: heddle.yarn.UpdateApplicationTimeoutsRequestProto.application_timeouts:type_name -> heddle.yarn.ApplicationUpdateTimeoutMapProto
 	11, // 11: heddle.yarn.UpdateApplicationTimeoutsResponseProto.application_timeouts:type_name -> heddle.yarn.ApplicationUpdateTimeoutMapProto
-	41, // 12: heddle.yarn.ApplicationUpdateTimeoutMapProto.application_timeout_type:type_name -> heddle.yarn.ApplicationTimeoutTypeProto
-	42, // 13: heddle.yarn.GetDelegationTokenResponseProto.token:type_name -> heddle.ipc.TokenProto
-	42, // 14: heddle.yarn.RenewDelegationTokenRequestProto.token:type_name -> heddle.ipc.TokenProto
-	42, // 15: heddle.yarn.CancelDelegationTokenRequestProto.token:type_name -> heddle.ipc.TokenProto
-	36, // 16: heddle.yarn.GetApplicationReportRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	43, // 17: heddle.yarn.GetApplicationReportResponseProto.application_report:type_name -> heddle.yarn.ApplicationReportProto
-	44, // 18: heddle.yarn.GetApplicationsRequestProto.application_states:type_name -> heddle.yarn.YarnApplicationStateProto
+	44, // 12: heddle.yarn.ApplicationUpdateTimeoutMapProto.application_timeout_type:type_name -> heddle.yarn.ApplicationTimeoutTypeProto
+	45, // 13: heddle.yarn.GetDelegationTokenResponseProto.token:type_name -> heddle.ipc.TokenProto
+	45, // 14: heddle.yarn.RenewDelegationTokenRequestProto.token:type_name -> heddle.ipc.TokenProto
+	45, // 15: heddle.yarn.CancelDelegationTokenRequestProto.token:type_name -> heddle.ipc.TokenProto
+	39, // 16: heddle.yarn.GetApplicationReportRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	46, // 17: heddle.yarn.GetApplicationReportResponseProto.application_report:type_name -> heddle.yarn.ApplicationReportProto
+	47, // 18: heddle.yarn.GetApplicationsRequestProto.application_states:type_name -> heddle.yarn.YarnApplicationStateProto
 	0,  // 19: heddle.yarn.GetApplicationsRequestProto.scope:type_name -> heddle.yarn.ApplicationsRequestScopeProto
-	43, // 20: heddle.yarn.GetApplicationsResponseProto.applications:type_name -> heddle.yarn.ApplicationReportProto
-	39, // 21: heddle.yarn.GetApplicationAttemptReportRequestProto.application_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
-	45, // 22: heddle.yarn.GetApplicationAttemptReportResponseProto.application_attempt_report:type_name -> heddle.yarn.ApplicationAttemptReportProto
-	36, // 23: heddle.yarn.GetApplicationAttemptsRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	45, // 24: heddle.yarn.GetApplicationAttemptsResponseProto.application_attempts:type_name -> heddle.yarn.ApplicationAttemptReportProto
-	46, // 25: heddle.yarn.GetContainerReportRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	47, // 26: heddle.yarn.GetContainerReportResponseProto.container_report:type_name -> heddle.yarn.ContainerReportProto
-	39, // 27: heddle.yarn.GetContainersRequestProto.application_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
-	47, // 28: heddle.yarn.GetContainersResponseProto.containers:type_name -> heddle.yarn.ContainerReportProto
-	48, // 29: heddle.yarn.GetClusterMetricsResponseProto.cluster_metrics:type_name -> heddle.yarn.YarnClusterMetricsProto
-	49, // 30: heddle.yarn.GetClusterNodesRequestProto.node_states:type_name -> heddle.yarn.NodeStateProto
-	50, // 31: heddle.yarn.GetClusterNodesResponseProto.node_reports:type_name -> heddle.yarn.NodeReportProto
-	51, // 32: heddle.yarn.GetQueueInfoResponseProto.queue_info:type_name -> heddle.yarn.QueueInfoProto
-	52, // 33: heddle.yarn.GetQueueUserAclsInfoResponseProto.queue_user_acls:type_name -> heddle.yarn.QueueUserACLInfoProto
-	53, // 34: heddle.yarn.GetAllResourceTypeInfoResponseProto.resource_type_info:type_name -> heddle.yarn.ResourceTypeInfoProto
-	54, // 35: heddle.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> heddle.yarn.Empty
-	2,  // 36: heddle.yarn.ApplicationClientProtocolService.submitApplication:input_type -> heddle.yarn.SubmitApplicationRequestProto
-	3,  // 37: heddle.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> heddle.yarn.KillApplicationRequestProto
-	5,  // 38: heddle.yarn.ApplicationClientProtocolService.failApplicationAttempt:input_type -> heddle.yarn.FailApplicationAttemptRequestProto
-	6,  // 39: heddle.yarn.ApplicationClientProtocolService.moveApplicationAcrossQueues:input_type -> heddle.yarn.MoveApplicationAcrossQueuesRequestProto
-	7,  // 40: heddle.yarn.ApplicationClientProtocolService.updateApplicationPriority:input_type -> heddle.yarn.UpdateApplicationPriorityRequestProto
-	9,  // 41: heddle.yarn.ApplicationClientProtocolService.updateApplicationTimeouts:input_type -> heddle.yarn.UpdateApplicationTimeoutsRequestProto
-	55, // 42: heddle.yarn.ApplicationClientProtocolService.signalToContainer:input_type -> heddle.yarn.SignalContainerRequestProto
-	12, // 43: heddle.yarn.ApplicationClientProtocolService.getDelegationToken:input_type -> heddle.yarn.GetDelegationTokenRequestProto
-	14, // 44: heddle.yarn.ApplicationClientProtocolService.renewDelegationToken:input_type -> heddle.yarn.RenewDelegationTokenRequestProto
-	16, // 45: heddle.yarn.ApplicationClientProtocolService.cancelDelegationToken:input_type -> heddle.yarn.CancelDelegationTokenRequestProto
-	17, // 46: heddle.yarn.ApplicationClientProtocolService.getApplicationReport:input_type -> heddle.yarn.GetApplicationReportRequestProto
-	19, // 47: heddle.yarn.ApplicationClientProtocolService.getApplications:input_type -> heddle.yarn.GetApplicationsRequestProto
-	21, // 48: heddle.yarn.ApplicationClientProtocolService.getApplicationAttemptReport:input_type -> heddle.yarn.GetApplicationAttemptReportRequestProto
-	23, // 49: heddle.yarn.ApplicationClientProtocolService.getApplicationAttempts:input_type -> heddle.yarn.GetApplicationAttemptsRequestProto
-	25, // 50: heddle.yarn.ApplicationClientProtocolService.getContainerReport:input_type -> heddle.yarn.GetContainerReportRequestProto
-	27, // 51: heddle.yarn.ApplicationClientProtocolService.getContainers:input_type -> heddle.yarn.GetContainersRequestProto
-	54, // 52: heddle.yarn.ApplicationClientProtocolService.getClusterMetrics:input_type -> heddle.yarn.Empty
-	30, // 53: heddle.yarn.ApplicationClientProtocolService.getClusterNodes:input_type -> heddle.yarn.GetClusterNodesRequestProto
-	32, // 54: heddle.yarn.ApplicationClientProtocolService.getQueueInfo:input_type -> heddle.yarn.GetQueueInfoRequestProto
-	54, // 55: heddle.yarn.ApplicationClientProtocolService.getQueueUserAcls:input_type -> heddle.yarn.Empty
-	54, // 56: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:input_type -> heddle.yarn.Empty
-	54, // 57: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:input_type -> heddle.yarn.Empty
-	54, // 58: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:input_type -> heddle.yarn.Empty
-	56, // 59: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:input_type -> heddle.yarn.GetLabelsToNodesRequestProto
-	54, // 60: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:input_type -> heddle.yarn.Empty
-	57, // 61: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:input_type -> heddle.yarn.GetAttributesToNodesRequestProto
-	58, // 62: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:input_type -> heddle.yarn.GetNodesToAttributesRequestProto
-	54, // 63: heddle.yarn.ApplicationClientProtocolService.getResourceProfiles:input_type -> heddle.yarn.Empty
-	54, // 64: heddle.yarn.ApplicationClientProtocolService.getResourceProfile:input_type -> heddle.yarn.Empty
-	54, // 65: heddle.yarn.ApplicationClientProtocolService.getNewReservation:input_type -> heddle.yarn.Empty
-	54, // 66: heddle.yarn.ApplicationClientProtocolService.submitReservation:input_type -> heddle.yarn.Empty
-	54, // 67: heddle.yarn.ApplicationClientProtocolService.updateReservation:input_type -> heddle.yarn.Empty
-	54, // 68: heddle.yarn.ApplicationClientProtocolService.deleteReservation:input_type -> heddle.yarn.Empty
-	54, // 69: heddle.yarn.ApplicationClientProtocolService.listReservations:input_type -> heddle.yarn.Empty
-	1,  // 70: heddle.yarn.ApplicationClientProtocolService.getNewApplication:output_type -> heddle.yarn.GetNewApplicationResponseProto
-	54, // 71: heddle.yarn.ApplicationClientProtocolService.submitApplication:output_type -> heddle.yarn.Empty
-	4,  // 72: heddle.yarn.ApplicationClientProtocolService.forceKillApplication:output_type -> heddle.yarn.KillApplicationResponseProto
-	54, // 73: heddle.yarn.ApplicationClientProtocolService.failApplicationAttempt:output_type -> heddle.yarn.Empty
-	54, // 74: heddle.yarn.ApplicationClientProtocolService.moveApplicationAcrossQueues:output_type -> heddle.yarn.Empty
-	8,  // 75: heddle.yarn.ApplicationClientProtocolService.updateApplicationPriority:output_type -> heddle.yarn.UpdateApplicationPriorityResponseProto
-	10, // 76: heddle.yarn.ApplicationClientProtocolService.updateApplicationTimeouts:output_type -> heddle.yarn.UpdateApplicationTimeoutsResponseProto
-	54, // 77: heddle.yarn.ApplicationClientProtocolService.signalToContainer:output_type -> heddle.yarn.Empty
-	13, // 78: heddle.yarn.ApplicationClientProtocolService.getDelegationToken:output_type -> heddle.yarn.GetDelegationTokenResponseProto
-	15, // 79: heddle.yarn.ApplicationClientProtocolService.renewDelegationToken:output_type -> heddle.yarn.RenewDelegationTokenResponseProto
-	54, // 80: heddle.yarn.ApplicationClientProtocolService.cancelDelegationToken:output_type -> heddle.yarn.Empty
-	18, // 81: heddle.yarn.ApplicationClientProtocolService.getApplicationReport:output_type -> heddle.yarn.GetApplicationReportResponseProto
-	20, // 82: heddle.yarn.ApplicationClientProtocolService.getApplications:output_type -> heddle.yarn.GetApplicationsResponseProto
-	22, // 83: heddle.yarn.ApplicationClientProtocolService.getApplicationAttemptReport:output_type -> heddle.yarn.GetApplicationAttemptReportResponseProto
-	24, // 84: heddle.yarn.ApplicationClientProtocolService.getApplicationAttempts:output_type -> heddle.yarn.GetApplicationAttemptsResponseProto
-	26, // 85: heddle.yarn.ApplicationClientProtocolService.getContainerReport:output_type -> heddle.yarn.GetContainerReportResponseProto
-	28, // 86: heddle.yarn.ApplicationClientProtocolService.getContainers:output_type -> heddle.yarn.GetContainersResponseProto
-	29, // 87: heddle.yarn.ApplicationClientProtocolService.getClusterMetrics:output_type -> heddle.yarn.GetClusterMetricsResponseProto
-	31, // 88: heddle.yarn.ApplicationClientProtocolService.getClusterNodes:output_type -> heddle.yarn.GetClusterNodesResponseProto
-	33, // 89: heddle.yarn.ApplicationClientProtocolService.getQueueInfo:output_type -> heddle.yarn.GetQueueInfoResponseProto
-	34, // 90: heddle.yarn.ApplicationClientProtocolService.getQueueUserAcls:output_type -> heddle.yarn.GetQueueUserAclsInfoResponseProto
-	35, // 91: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:output_type -> heddle.yarn.GetAllResourceTypeInfoResponseProto
-	59, // 92: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> heddle.yarn.GetClusterNodeLabelsResponseProto
-	60, // 93: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> heddle.yarn.GetNodesToLabelsResponseProto
-	61, // 94: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> heddle.yarn.GetLabelsToNodesResponseProto
-	62, // 95: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:output_type -> heddle.yarn.GetClusterNodeAttributesResponseProto
-	63, // 96: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:output_type -> heddle.yarn.GetAttributesToNodesResponseProto
-	64, // 97: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:output_type -> heddle.yarn.GetNodesToAttributesResponseProto
-	54, // 98: heddle.yarn.ApplicationClientProtocolService.getResourceProfiles:output_type -> heddle.yarn.Empty
-	54, // 99: heddle.yarn.ApplicationClientProtocolService.getResourceProfile:output_type -> heddle.yarn.Empty
-	54, // 100: heddle.yarn.ApplicationClientProtocolService.getNewReservation:output_type -> heddle.yarn.Empty
-	54, // 101: heddle.yarn.ApplicationClientProtocolService.submitReservation:output_type -> heddle.yarn.Empty
-	54, // 102: heddle.yarn.ApplicationClientProtocolService.updateReservation:output_type -> heddle.yarn.Empty
-	54, // 103: heddle.yarn.ApplicationClientProtocolService.deleteReservation:output_type -> heddle.yarn.Empty
-	54, // 104: heddle.yarn.ApplicationClientProtocolService.listReservations:output_type -> heddle.yarn.Empty
-	70, // [70:105] is the sub-list for method output_type
-	35, // [35:70] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	46, // 20: heddle.yarn.GetApplicationsResponseProto.applications:type_name -> heddle.yarn.ApplicationReportProto
+	42, // 21: heddle.yarn.GetApplicationAttemptReportRequestProto.application_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
+	48, // 22: heddle.yarn.GetApplicationAttemptReportResponseProto.application_attempt_report:type_name -> heddle.yarn.ApplicationAttemptReportProto
+	39, // 23: heddle.yarn.GetApplicationAttemptsRequestProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	48, // 24: heddle.yarn.GetApplicationAttemptsResponseProto.application_attempts:type_name -> heddle.yarn.ApplicationAttemptReportProto
+	49, // 25: heddle.yarn.GetContainerReportRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	50, // 26: heddle.yarn.GetContainerReportResponseProto.container_report:type_name -> heddle.yarn.ContainerReportProto
+	42, // 27: heddle.yarn.GetContainersRequestProto.application_attempt_id:type_name -> heddle.yarn.ApplicationAttemptIdProto
+	50, // 28: heddle.yarn.GetContainersResponseProto.containers:type_name -> heddle.yarn.ContainerReportProto
+	51, // 29: heddle.yarn.GetClusterMetricsResponseProto.cluster_metrics:type_name -> heddle.yarn.YarnClusterMetricsProto
+	52, // 30: heddle.yarn.GetClusterNodesRequestProto.node_states:type_name -> heddle.yarn.NodeStateProto
+	53, // 31: heddle.yarn.GetClusterNodesResponseProto.node_reports:type_name -> heddle.yarn.NodeReportProto
+	54, // 32: heddle.yarn.GetQueueInfoResponseProto.queue_info:type_name -> heddle.yarn.QueueInfoProto
+	55, // 33: heddle.yarn.GetQueueUserAclsInfoResponseProto.queue_user_acls:type_name -> heddle.yarn.QueueUserACLInfoProto
+	56, // 34: heddle.yarn.GetAllResourceTypeInfoResponseProto.resource_type_info:type_name -> heddle.yarn.ResourceTypeInfoProto
+	57, // 35: heddle.yarn.GetAllResourceProfilesResponseProto.resource_profiles:type_name -> heddle.yarn.ResourceProfilesProto
+	40, // 36: heddle.yarn.GetResourceProfileResponseProto.resource:type_name -> heddle.yarn.ResourceProto
+	58, // 37: heddle.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> heddle.yarn.Empty
+	2,  // 38: heddle.yarn.ApplicationClientProtocolService.submitApplication:input_type -> heddle.yarn.SubmitApplicationRequestProto
+	3,  // 39: heddle.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> heddle.yarn.KillApplicationRequestProto
+	5,  // 40: heddle.yarn.ApplicationClientProtocolService.failApplicationAttempt:input_type -> heddle.yarn.FailApplicationAttemptRequestProto
+	6,  // 41: heddle.yarn.ApplicationClientProtocolService.moveApplicationAcrossQueues:input_type -> heddle.yarn.MoveApplicationAcrossQueuesRequestProto
+	7,  // 42: heddle.yarn.ApplicationClientProtocolService.updateApplicationPriority:input_type -> heddle.yarn.UpdateApplicationPriorityRequestProto
+	9,  // 43: heddle.yarn.ApplicationClientProtocolService.updateApplicationTimeouts:input_type -> heddle.yarn.UpdateApplicationTimeoutsRequestProto
+	59, // 44: heddle.yarn.ApplicationClientProtocolService.signalToContainer:input_type -> heddle.yarn.SignalContainerRequestProto
+	12, // 45: heddle.yarn.ApplicationClientProtocolService.getDelegationToken:input_type -> heddle.yarn.GetDelegationTokenRequestProto
+	14, // 46: heddle.yarn.ApplicationClientProtocolService.renewDelegationToken:input_type -> heddle.yarn.RenewDelegationTokenRequestProto
+	16, // 47: heddle.yarn.ApplicationClientProtocolService.cancelDelegationToken:input_type -> heddle.yarn.CancelDelegationTokenRequestProto
+	17, // 48: heddle.yarn.ApplicationClientProtocolService.getApplicationReport:input_type -> heddle.yarn.GetApplicationReportRequestProto
+	19, // 49: heddle.yarn.ApplicationClientProtocolService.getApplications:input_type -> heddle.yarn.GetApplicationsRequestProto
+	21, // 50: heddle.yarn.ApplicationClientProtocolService.getApplicationAttemptReport:input_type -> heddle.yarn.GetApplicationAttemptReportRequestProto
+	23, // 51: heddle.yarn.ApplicationClientProtocolService.getApplicationAttempts:input_type -> heddle.yarn.GetApplicationAttemptsRequestProto
+	25, // 52: heddle.yarn.ApplicationClientProtocolService.getContainerReport:input_type -> heddle.yarn.GetContainerReportRequestProto
+	27, // 53: heddle.yarn.ApplicationClientProtocolService.getContainers:input_type -> heddle.yarn.GetContainersRequestProto
+	58, // 54: heddle.yarn.ApplicationClientProtocolService.getClusterMetrics:input_type -> heddle.yarn.Empty
+	30, // 55: heddle.yarn.ApplicationClientProtocolService.getClusterNodes:input_type -> heddle.yarn.GetClusterNodesRequestProto
+	32, // 56: heddle.yarn.ApplicationClientProtocolService.getQueueInfo:input_type -> heddle.yarn.GetQueueInfoRequestProto
+	58, // 57: heddle.yarn.ApplicationClientProtocolService.getQueueUserAcls:input_type -> heddle.yarn.Empty
+	58, // 58: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:input_type -> heddle.yarn.Empty
+	58, // 59: heddle.yarn.ApplicationClientProtocolService.getResourceProfiles:input_type -> heddle.yarn.Empty
+	37, // 60: heddle.yarn.ApplicationClientProtocolService.getResourceProfile:input_type -> heddle.yarn.GetResourceProfileRequestProto
+	58, // 61: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:input_type -> heddle.yarn.Empty
+	58, // 62: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:input_type -> heddle.yarn.Empty
+	60, // 63: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:input_type -> heddle.yarn.GetLabelsToNodesRequestProto
+	58, // 64: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:input_type -> heddle.yarn.Empty
+	61, // 65: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:input_type -> heddle.yarn.GetAttributesToNodesRequestProto
+	62, // 66: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:input_type -> heddle.yarn.GetNodesToAttributesRequestProto
+	58, // 67: heddle.yarn.ApplicationClientProtocolService.getNewReservation:input_type -> heddle.yarn.Empty
+	58, // 68: heddle.yarn.ApplicationClientProtocolService.submitReservation:input_type -> heddle.yarn.Empty
+	58, // 69: heddle.yarn.ApplicationClientProtocolService.updateReservation:input_type -> heddle.yarn.Empty
+	58, // 70: heddle.yarn.ApplicationClientProtocolService.deleteReservation:input_type -> heddle.yarn.Empty
+	58, // 71: heddle.yarn.ApplicationClientProtocolService.listReservations:input_type -> heddle.yarn.Empty
+	1,  // 72: heddle.yarn.ApplicationClientProtocolService.getNewApplication:output_type -> heddle.yarn.GetNewApplicationResponseProto
+	58, // 73: heddle.yarn.ApplicationClientProtocolService.submitApplication:output_type -> heddle.yarn.Empty
+	4,  // 74: heddle.yarn.ApplicationClientProtocolService.forceKillApplication:output_type -> heddle.yarn.KillApplicationResponseProto
+	58, // 75: heddle.yarn.ApplicationClientProtocolService.failApplicationAttempt:output_type -> heddle.yarn.Empty
+	58, // 76: heddle.yarn.ApplicationClientProtocolService.moveApplicationAcrossQueues:output_type -> heddle.yarn.Empty
+	8,  // 77: heddle.yarn.ApplicationClientProtocolService.updateApplicationPriority:output_type -> heddle.yarn.UpdateApplicationPriorityResponseProto
+	10, // 78: heddle.yarn.ApplicationClientProtocolService.updateApplicationTimeouts:output_type -> heddle.yarn.UpdateApplicationTimeoutsResponseProto
+	58, // 79: heddle.yarn.ApplicationClientProtocolService.signalToContainer:output_type -> heddle.yarn.Empty
+	13, // 80: heddle.yarn.ApplicationClientProtocolService.getDelegationToken:output_type -> heddle.yarn.GetDelegationTokenResponseProto
+	15, // 81: heddle.yarn.ApplicationClientProtocolService.renewDelegationToken:output_type -> heddle.yarn.RenewDelegationTokenResponseProto
+	58, // 82: heddle.yarn.ApplicationClientProtocolService.cancelDelegationToken:output_type -> heddle.yarn.Empty
+	18, // 83: heddle.yarn.ApplicationClientProtocolService.getApplicationReport:output_type -> heddle.yarn.GetApplicationReportResponseProto
+	20, // 84: heddle.yarn.ApplicationClientProtocolService.getApplications:output_type -> heddle.yarn.GetApplicationsResponseProto
+	22, // 85: heddle.yarn.ApplicationClientProtocolService.getApplicationAttemptReport:output_type -> heddle.yarn.GetApplicationAttemptReportResponseProto
+	24, // 86: heddle.yarn.ApplicationClientProtocolService.getApplicationAttempts:output_type -> heddle.yarn.GetApplicationAttemptsResponseProto
+	26, // 87: heddle.yarn.ApplicationClientProtocolService.getContainerReport:output_type -> heddle.yarn.GetContainerReportResponseProto
+	28, // 88: heddle.yarn.ApplicationClientProtocolService.getContainers:output_type -> heddle.yarn.GetContainersResponseProto
+	29, // 89: heddle.yarn.ApplicationClientProtocolService.getClusterMetrics:output_type -> heddle.yarn.GetClusterMetricsResponseProto
+	31, // 90: heddle.yarn.ApplicationClientProtocolService.getClusterNodes:output_type -> heddle.yarn.GetClusterNodesResponseProto
+	33, // 91: heddle.yarn.ApplicationClientProtocolService.getQueueInfo:output_type -> heddle.yarn.GetQueueInfoResponseProto
+	34, // 92: heddle.yarn.ApplicationClientProtocolService.getQueueUserAcls:output_type -> heddle.yarn.GetQueueUserAclsInfoResponseProto
+	35, // 93: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:output_type -> heddle.yarn.GetAllResourceTypeInfoResponseProto
+	36, // 94: heddle.yarn.ApplicationClientProtocolService.getResourceProfiles:output_type -> heddle.yarn.GetAllResourceProfilesResponseProto
+	38, // 95: heddle.yarn.ApplicationClientProtocolService.getResourceProfile:output_type -> heddle.yarn.GetResourceProfileResponseProto
+	63, // 96: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> heddle.yarn.GetClusterNodeLabelsResponseProto
+	64, // 97: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> heddle.yarn.GetNodesToLabelsResponseProto
+	65, // 98: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> heddle.yarn.GetLabelsToNodesResponseProto
+	66, // 99: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:output_type -> heddle.yarn.GetClusterNodeAttributesResponseProto
+	67, // 100: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:output_type -> heddle.yarn.GetAttributesToNodesResponseProto
+	68, // 101: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:output_type -> heddle.yarn.GetNodesToAttributesResponseProto
+	58, // 102: heddle.yarn.ApplicationClientProtocolService.getNewReservation:output_type -> heddle.yarn.Empty
+	58, // 103: heddle.yarn.ApplicationClientProtocolService.submitReservation:output_type -> heddle.yarn.Empty
+	58, // 104: heddle.yarn.ApplicationClientProtocolService.updateReservation:output_type -> heddle.yarn.Empty
+	58, // 105: heddle.yarn.ApplicationClientProtocolService.deleteReservation:output_type -> heddle.yarn.Empty
+	58, // 106: heddle.yarn.ApplicationClientProtocolService.listReservations:output_type -> heddle.yarn.Empty
+	72, // [72:107] is the sub-list for method output_type
+	37, // [37:72] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_applications_proto_init() }
@@ -2149,7 +2293,7 @@ func file_yarnpb_service_applications_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_service_applications_proto_rawDesc), len(file_yarnpb_service_applications_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   35,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

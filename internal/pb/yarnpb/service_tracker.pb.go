@@ -97,8 +97,10 @@ type RegisterNodeManagerRequestProto struct {
 	RecoveryEnabled *bool `protobuf:"varint,1000,opt,name=recovery_enabled,json=recoveryEnabled" json:"recovery_enabled,omitempty"`
 	// Heddle's own field: whether the node runs every container as root.
 	ContainersRunAsRoot *bool `protobuf:"varint,1001,opt,name=containers_run_as_root,json=containersRunAsRoot" json:"containers_run_as_root,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// Heddle's own field: its own version. nm_version is that of the Hadoop which it follows.
+	HeddleVersion *string `protobuf:"bytes,1010,opt,name=heddle_version,json=heddleVersion" json:"heddle_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RegisterNodeManagerRequestProto) Reset() {
@@ -206,6 +208,13 @@ func (x *RegisterNodeManagerRequestProto) GetContainersRunAsRoot() bool {
 		return *x.ContainersRunAsRoot
 	}
 	return false
+}
+
+func (x *RegisterNodeManagerRequestProto) GetHeddleVersion() string {
+	if x != nil && x.HeddleVersion != nil {
+		return *x.HeddleVersion
+	}
+	return ""
 }
 
 type NMContainerStatusProto struct {
@@ -1083,7 +1092,7 @@ var File_yarnpb_service_tracker_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\n" +
-	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\x9b\x05\n" +
+	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x17yarnpb/attributes.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xc3\x05\n" +
 	"\x1fRegisterNodeManagerRequestProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12\x1b\n" +
 	"\thttp_port\x18\x03 \x01(\x05R\bhttpPort\x126\n" +
@@ -1098,7 +1107,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\vnode_status\x18\f \x01(\v2\x1c.heddle.yarn.NodeStatusProtoR\n" +
 	"nodeStatus\x12*\n" +
 	"\x10recovery_enabled\x18\xe8\a \x01(\bR\x0frecoveryEnabled\x124\n" +
-	"\x16containers_run_as_root\x18\xe9\a \x01(\bR\x13containersRunAsRoot\"\xc4\x04\n" +
+	"\x16containers_run_as_root\x18\xe9\a \x01(\bR\x13containersRunAsRoot\x12&\n" +
+	"\x0eheddle_version\x18\xf2\a \x01(\tR\rheddleVersion\"\xc4\x04\n" +
 	"\x16NMContainerStatusProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12I\n" +
 	"\x0fcontainer_state\x18\x02 \x01(\x0e2 .heddle.yarn.ContainerStateProtoR\x0econtainerState\x126\n" +

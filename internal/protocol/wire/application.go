@@ -54,7 +54,7 @@ func (e *encoder) appReport(r *yarn.AppReport) *pb.ApplicationReportProto {
 		ClientToAmToken:             e.token(&r.ClientToAMToken),
 		AppResourceUsage:            e.usage(&r.Usage),
 		LogAggregationStatus:        new(pb.LogAggregationStatusProto(cmp.Or(r.LogStatus, yarn.LogsDisabled))),
-		AppNodeLabelExpression:      new(cmp.Or(r.Label, yarn.LabelNotSet)),
+		AppNodeLabelExpression:      new(r.LabelExpression()),
 		AmNodeLabelExpression:       new(cmp.Or(r.AMLabel, yarn.DefaultPartition)),
 	}
 }
@@ -71,6 +71,7 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		Tags:                p.GetApplicationTags(),
 		Priority:            p.GetPriority().GetPriority(),
 		Label:               reportedLabel(p.GetAppNodeLabelExpression()),
+		EmptyLabel:          p.GetAppNodeLabelExpression() == yarn.DefaultPartition,
 		AMLabel:             reportedLabel(p.GetAmNodeLabelExpression()),
 		Unmanaged:           p.GetUnmanagedApplication(),
 		State:               yarn.AppState(p.GetYarnApplicationState()),

@@ -21,6 +21,9 @@ func (e *encoder) nodeReport(r *yarn.NodeReport) *pb.NodeReportProto {
 		NodeLabels:            r.Labels,
 		NodeUtilization:       encodeUtilization(&r.NodeUse),
 		ContainersUtilization: encodeUtilization(&r.ContainersUse),
+		Implementation:        unlessZero(r.Software.Implementation),
+		ImplementationVersion: unlessZero(r.Software.Version),
+		NmVersion:             unlessZero(r.Software.HadoopVersion),
 	}
 }
 
@@ -38,6 +41,9 @@ func (d *decoder) nodeReport(p *pb.NodeReportProto) yarn.NodeReport {
 		Labels:        p.GetNodeLabels(),
 		NodeUse:       utilization(p.GetNodeUtilization()),
 		ContainersUse: utilization(p.GetContainersUtilization()),
+		Software: yarn.NodeSoftware{
+			Implementation: p.GetImplementation(), Version: p.GetImplementationVersion(), HadoopVersion: p.GetNmVersion(),
+		},
 	}
 }
 

@@ -130,7 +130,7 @@ func (d *decoder) containerState(p *pb.ContainerStateProto) yarn.ContainerState 
 }
 
 func (e *encoder) containerReport(r *yarn.ContainerReport) *pb.ContainerReportProto {
-	return &pb.ContainerReportProto{
+	p := &pb.ContainerReportProto{
 		ContainerId:         e.containerID(&r.ID),
 		Resource:            e.resource(r.Size),
 		NodeId:              e.nodeID(&r.Node),
@@ -142,7 +142,12 @@ func (e *encoder) containerReport(r *yarn.ContainerReport) *pb.ContainerReportPr
 		LogUrl:              &r.LogURL,
 		ContainerExitStatus: &r.ExitStatus,
 		ContainerState:      (*pb.ContainerStateProto)(&r.State),
+		ExposedPorts:        unlessZero(r.ExposedPorts),
 	}
+	if r.Opportunistic {
+		p.ExecutionType = pb.ExecutionTypeProto_OPPORTUNISTIC.Enum()
+	}
+	return p
 }
 
 func (d *decoder) containerReport(p *pb.ContainerReportProto) yarn.ContainerReport {
@@ -158,6 +163,9 @@ func (d *decoder) containerReport(p *pb.ContainerReportProto) yarn.ContainerRepo
 		LogURL:      p.GetLogUrl(),
 		ExitStatus:  p.GetContainerExitStatus(),
 		State:       yarn.ContainerState(p.GetContainerState()),
+
+		Opportunistic: p.GetExecutionType() == pb.ExecutionTypeProto_OPPORTUNISTIC,
+		ExposedPorts:  p.GetExposedPorts(),
 	}
 }
 

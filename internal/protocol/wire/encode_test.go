@@ -35,12 +35,12 @@ func setsAllBut(t *testing.T, p proto.Message, optional ...protoreflect.Name) {
 func TestZeroValuesAreSent(t *testing.T) {
 	setsAllBut(t, App.Response.Encode(nil, yarn.AppReport{}), "am_rm_token", "client_to_am_token")
 	setsAllBut(t, Attempt.Response.Encode(nil, yarn.AttemptReport{}), "am_container_id")
-	setsAllBut(t, ContainerReport.Response.Encode(nil, yarn.ContainerReport{}))
+	setsAllBut(t, ContainerReport.Response.Encode(nil, yarn.ContainerReport{}), "executionType", "exposed_ports") // Java has defaults
 	setsAllBut(t, Queue.Response.Encode(nil, &yarn.QueueReport{Shares: &yarn.QueueShares{}}),
 		"default_node_label_expression", "preemption_disabled", "intra_queue_preemption_disabled")
-	setsAllBut(t, Nodes.Response.Encode(nil, make([]yarn.NodeReport, 1)).NodeReports[0])
+	setsAllBut(t, Nodes.Response.Encode(nil, make([]yarn.NodeReport, 1)).NodeReports[0], "implementation", "implementation_version", "nm_version")
 	setsAllBut(t, NewApplication.Response.Encode(nil, yarn.NewApplication{}))
-	setsAllBut(t, Register.Response.Encode(nil, yarn.RegisterAMResponse{}), "client_to_am_token_master_key")
+	setsAllBut(t, Register.Response.Encode(nil, yarn.RegisterAMResponse{}), "client_to_am_token_master_key", "resource_profiles")
 	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token", "preempt")
 	setsAllBut(t, grant.Encode(nil, yarn.Container{Token: yarn.Token{Identifier: []byte{1}}}))
 	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.NodeHeartbeatRequest{}), "bytes", "node_labels", "token_sequence_no")

@@ -58,7 +58,7 @@ func (e *encoder) appendAppReport(b []byte, number uint64, r *yarn.AppReport) []
 	b, priority := field.Open(b, 23)
 	b = field.Int(b, 1, r.Priority)
 	b = field.Close(b, priority)
-	b = field.Text(b, 24, cmp.Or(r.Label, yarn.LabelNotSet))
+	b = field.Text(b, 24, r.LabelExpression())
 	b = field.Text(b, 25, cmp.Or(r.AMLabel, yarn.DefaultPartition))
 	if r.Expires.IsZero() {
 		b = field.Text(b, 26, unlimitedLifetime())

@@ -19,6 +19,7 @@ func TestFastEncodedReportsAreTheEncodedOnes(t *testing.T) {
 		AMRMToken:       yarn.Token{Identifier: []byte("id"), Password: []byte("secret"), Kind: "kind", Service: "service"},
 		ClientToAMToken: yarn.Token{Identifier: []byte("client"), Password: []byte("secret"), Kind: "client kind"},
 		LogStatus:       yarn.LogsSucceeded,
+		EmptyLabel:      true,
 		Usage: yarn.Usage{
 			Containers: 7, ReservedContainers: 8, Used: yarn.Resource{9, 10, 11}, Reserved: yarn.Size(12, 13), MemorySeconds: 14,
 			VCoreSeconds: 15, QueuePercent: 16, ClusterPercent: 17, Preempted: yarn.Preempted{MemorySeconds: 18, VCoreSeconds: 19},
@@ -30,7 +31,7 @@ func TestFastEncodedReportsAreTheEncodedOnes(t *testing.T) {
 		}
 	}
 	hidden := yarn.AppReport{Usage: yarn.Usage{Containers: -1, Used: yarn.Size(-1, -1), Reserved: yarn.Size(-1, -1)}}
-	types, reports := yarn.ResourceTypes{"yarn.io/gpu"}, []yarn.AppReport{full, {}, hidden}
+	types, reports := yarn.ResourceTypes{"yarn.io/gpu"}, []yarn.AppReport{full, {}, hidden, {EmptyLabel: true}}
 	want, err := Apps.Response.Marshal(types, reports)
 	_, appendReports := Apps.Response.FastEncode(types, reports)
 	if got := appendReports(nil); err != nil || !bytes.Equal(got, want) {

@@ -15,6 +15,8 @@ var (
 	RefreshGroups      = method("refreshUserToGroupsMappings", nothing, nothing)
 	RefreshProxyUsers  = method("refreshSuperUserGroupsConfiguration", nothing, nothing)
 	RefreshServiceACLs = method("refreshServiceAcls", nothing, nothing)
+	RefreshMaxPriority = method("refreshClusterMaxPriority", nothing, nothing)
+	RefreshNodeSizes   = method("refreshNodesResources", nothing, nothing)
 )
 
 // Groups lists a user's groups.

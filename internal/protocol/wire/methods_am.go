@@ -53,6 +53,7 @@ func (e *encoder) registerAMResponse(r yarn.RegisterAMResponse) *pb.RegisterAppl
 		ApplicationAcls:                encodeACLs(r.ACLs),
 		SchedulerResourceTypes:         counted,
 		ResourceTypes:                  encodeResourceTypes(e.types),
+		ResourceProfiles:               e.profiles(r.Profiles),
 		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
 		NmTokensFromPreviousAttempts:   encodeAll(e, r.NMTokens, (*encoder).nmToken),
 		ClientToAmTokenMasterKey:       r.ClientToAMKey,
@@ -68,6 +69,7 @@ func (d *decoder) registerAMResponse(p *pb.RegisterApplicationMasterResponseProt
 		CountsCPU: slices.Contains(p.GetSchedulerResourceTypes(), pb.SchedulerResourceTypes_CPU),
 		Previous:  decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
 		NMTokens:  decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nmToken),
+		Profiles:  d.profiles(p.GetResourceProfiles()),
 
 		ClientToAMKey:  p.GetClientToAmTokenMasterKey(),
 		SchedulesGangs: p.GetSchedulesGangs(),

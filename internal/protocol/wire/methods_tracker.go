@@ -31,6 +31,7 @@ func (e *encoder) registerNodeRequest(r yarn.RegisterNodeManagerRequest) *pb.Reg
 		NodeLabels:          encodeOwnLabel(r.Label),
 		RecoveryEnabled:     r.Recovery,
 		ContainersRunAsRoot: new(r.AsRoot),
+		HeddleVersion:       unlessZero(r.HeddleVersion),
 	}
 }
 
@@ -47,6 +48,8 @@ func (d *decoder) registerNodeRequest(p *pb.RegisterNodeManagerRequestProto) yar
 		Label:      d.ownLabel(p.GetNodeLabels()),
 		Recovery:   p.RecoveryEnabled,
 		AsRoot:     p.GetContainersRunAsRoot(),
+
+		HeddleVersion: shorten(p.GetHeddleVersion(), maxVersion),
 	}
 }
 

@@ -29,6 +29,9 @@ func (e *encoder) submission(s yarn.Submission) *pb.ApplicationSubmissionContext
 		KeepContainersAcrossApplicationAttempts: &s.KeepContainers,
 		LogAggregationContext:                   encodeLogAggregation(s.LogAggregation),
 	}
+	if s.EmptyLabel {
+		p.NodeLabelExpression = &s.Label
+	}
 	if s.KeepTokens {
 		p.CancelTokensWhenComplete = new(false)
 	}
@@ -56,6 +59,7 @@ func (d *decoder) submission(p *pb.ApplicationSubmissionContextProto) yarn.Submi
 		Priority:        p.GetPriority().GetPriority(),
 		HasPriority:     p.GetPriority() != nil,
 		Label:           d.label(p.GetNodeLabelExpression()),
+		EmptyLabel:      p != nil && p.NodeLabelExpression != nil && strings.TrimSpace(*p.NodeLabelExpression) == "",
 		Unmanaged:       p.GetUnmanagedAm(),
 		AM:              d.launch("am_container_spec", p.GetAmContainerSpec()),
 		MaxAttempts:     max(0, p.GetMaxAppAttempts()), // Hadoop too takes less than 1 for "the cluster's"

@@ -72,6 +72,7 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		lastTick:              now,
 		uptimeZero:            now,
 	}
+	c.nodes.listedSizes = settings.NodeSizes
 	c.recoverLabels(stored.Labelling)
 	c.recover(stored)
 	return c

@@ -65,6 +65,7 @@ type node struct {
 	ownLabel         string // as the NodeManager reports it
 	size             yarn.Resource
 	health           yarn.Health
+	software         yarn.NodeSoftware
 	schedNode        *sched.Node // the scheduler's side; nil unless it is RUNNING, or was when it began to decommission
 
 	decommissionDeadline time.Time // while it is DECOMMISSIONING; zero for none
@@ -80,7 +81,7 @@ type node struct {
 	hasResponse      bool                  // it is in Core.nodesWithResponse
 	nextResponse     HeartbeatResponsePart // what this turn has for it
 
-	ownSize         yarn.Resource // as the NodeManager reports it
+	ownSize         yarn.Resource // as the NodeManager reports it, or dynamic-resources.xml lists it
 	stored          *NodeRecord   // as last written, or nil
 	unconfirmed     []*container  // acquired before it last registered, and not reported by then
 	confirmDeadline time.Duration // in Core.uptime: when those of them that are still not reported are killed

@@ -25,17 +25,18 @@ func (in NodeRegistered) serve(c *Core, from sender[yarn.Resource]) {
 	n := t.byID[r.ID]
 	switch {
 	case n != nil && n.session > in.Session.Number: // a later registration has overtaken this one
-		from.reply(t.sizeOverrides[r.ID].Size)
+		from.reply(n.givenSize())
 		return
 	case n == nil || n.isInactive():
 		n = c.addNode(r.ID, in.Rack, n)
 	}
 	n.setStale(false)
-	n.setRegisteredSize(r.Size)
-	from.reply(t.sizeOverrides[r.ID].Size)
+	n.setRegisteredSize(t.listedSizes.sizeOf(r.ID, r.Size))
+	from.reply(n.givenSize())
 	n.ownLabel = *cmp.Or(r.Label, new(string))
 	n.relabel()
 	n.session = in.Session.Number
+	n.software = r.Software()
 	n.http = net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
 	n.setHealth(r.Health)
 	c.recovery.nodeRegistered(n, r)

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,17 +26,59 @@ func (in ResizeNodes) serve(c *Core, from sender[Done]) {
 			copy(r.Size[yarn.FirstCustom:], n.size[yarn.FirstCustom:])
 		}
 		c.nodes.sizeOverrides[n.id] = SizeOverride{Size: r.Size, Own: n.ownSize}
-		n.response().Size = r.Size
-		n.setSize(r.Size)
-		n.overcommitDeadline = time.Time{}
-		if r.OverCommitTimeout >= 0 {
-			n.overcommitDeadline = c.now.Add(r.OverCommitTimeout)
-			c.nodes.watch(n)
-			n.evictOvercommit()
-		}
-		n.save()
+		n.resize(r.Size, r.OverCommitTimeout)
 	}
 	from.reply(Done{})
+}
+
+// NodeSizes are the memory and vcores that dynamic-resources.xml gives to nodes. They take the place of a node's own.
+type NodeSizes map[yarn.NodeID]yarn.NodeResize
+
+// sizeOf gives the size of a node whose own is given. It keeps the amounts of custom types, which the file cannot name.
+func (sizes NodeSizes) sizeOf(id yarn.NodeID, own yarn.Resource) yarn.Resource {
+	if entry, listed := sizes[id]; listed {
+		copy(own[:yarn.FirstCustom], entry.Size[:])
+	}
+	return own
+}
+
+// ListNodeSizes is an operator's refreshNodesResources. A node that is not in service gets its size when it registers, and
+// one that has left the list keeps its size until then. The reply does not wait for the writes: see AwaitWrites.
+type ListNodeSizes struct{ Sizes NodeSizes }
+
+func (in ListNodeSizes) serve(c *Core, from sender[Done]) {
+	c.nodes.listedSizes = in.Sizes
+	for _, id := range slices.SortedFunc(maps.Keys(in.Sizes), yarn.NodeID.Compare) {
+		n := c.nodes.byID[id]
+		if n == nil || n.isInactive() {
+			continue
+		}
+		delete(c.nodes.sizeOverrides, id)
+		n.ownSize = in.Sizes.sizeOf(id, n.ownSize)
+		n.resize(n.ownSize, in.Sizes[id].OverCommitTimeout)
+	}
+	from.reply(Done{})
+}
+
+// resize tells the NodeManager too. If overCommitTimeout is negative, containers that do not fit stay to their end.
+func (n *node) resize(size yarn.Resource, overCommitTimeout time.Duration) {
+	n.response().Size = size
+	n.setSize(size)
+	n.overcommitDeadline = time.Time{}
+	if overCommitTimeout >= 0 {
+		n.overcommitDeadline = n.core.now.Add(overCommitTimeout)
+		n.core.nodes.watch(n)
+		n.evictOvercommit()
+	}
+	n.save()
+}
+
+// givenSize is the size that an operator has given the node, by a call or in the file. It is zero if there is none.
+func (n *node) givenSize() yarn.Resource {
+	if _, listed := n.core.nodes.listedSizes[n.id]; listed {
+		return n.size
+	}
+	return n.core.nodes.sizeOverrides[n.id].Size
 }
 
 // setRegisteredSize takes the size that a node registers with. An operator's size overrides it, unless the node's

@@ -19,6 +19,7 @@ type nodeTable struct {
 	serials             serialPool
 	watching            map[int]*node // by serial: those that are decommissioning, overcommitted, or have unconfirmed containers
 	sizeOverrides       map[yarn.NodeID]SizeOverride
+	listedSizes         NodeSizes
 	inactive            []*node                      // oldest first
 	counts              [yarn.NodeShutdown + 1]int32 // by state
 	updates             []yarn.NodeReport            // the last changes, for updatedNodes in allocate responses

@@ -23,7 +23,8 @@ type Settings struct {
 	UsageInterval     time.Duration // between the writes of an application's usage; zero for none
 	RemoveFromNMDelay time.Duration // how long ContainersToBeRemovedFromNM are gathered into one response
 
-	DistributedLabels bool // each NodeManager says which label it has, instead of an operator
+	DistributedLabels bool      // each NodeManager says which label it has, instead of an operator
+	NodeSizes         NodeSizes // as at start-up
 
 	AggregateLogs         bool
 	LogAggregationTimeout time.Duration // how long the nodes have to report on an ended application's logs
@@ -34,7 +35,7 @@ type Settings struct {
 	NewClientToAMKey func() []byte // makes a random key; nil without Kerberos
 }
 
-// ParseSettings reads all Settings but WebAddress, Scheme and NewClientToAMKey.
+// ParseSettings reads all Settings but NodeSizes, WebAddress, Scheme and NewClientToAMKey.
 func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 	const rm = "yarn.resourcemanager."
 	attempts := r.Int(rm+"am.max-attempts", 2, 1, math.MaxInt32)

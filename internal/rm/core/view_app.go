@@ -74,6 +74,7 @@ func (a *app) basicReport() yarn.AppReport {
 	r := yarn.AppReport{
 		ID: a.ID, User: a.User, Queue: a.Queue, Name: s.Name, Type: s.Type, Tags: s.Tags, Priority: a.Priority,
 		Unmanaged: s.Unmanaged, State: a.reportedState, Submitted: a.Submitted, Expires: a.Expires, Label: s.Label, AMLabel: a.amLabel,
+		EmptyLabel: s.EmptyLabel,
 	}
 	if a.reportedState.Ended() {
 		r.Finished = a.outcome.at

@@ -38,7 +38,7 @@ func (c *Core) Node(id yarn.NodeID) (yarn.NodeReport, bool) {
 func (n *node) report() yarn.NodeReport {
 	r := yarn.NodeReport{
 		ID: n.id, HTTPAddress: n.http, Rack: n.rack, State: n.state, Size: n.size, HealthReport: n.health.Report,
-		HealthChecked: n.health.Checked,
+		HealthChecked: n.health.Checked, Software: n.software,
 	}
 	if n.label != "" {
 		r.Labels = []string{n.label}
@@ -46,6 +46,7 @@ func (n *node) report() yarn.NodeReport {
 	if n.schedNode != nil {
 		r.Used = n.schedNode.Used
 		r.Containers = int32(n.schedNode.Containers)
+		r.Tags = n.schedNode.TagCounts()
 	}
 	return r
 }

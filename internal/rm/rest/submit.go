@@ -119,6 +119,7 @@ func (b *submission) read(types yarn.ResourceTypes) (yarn.Submission, error) {
 		MaxAttempts: b.MaxAttempts, FailureValidity: time.Duration(min(max(b.ValidityMS, 0), 1<<42)) * time.Millisecond,
 		KeepContainers: b.KeepContainers, LogAggregation: yarn.LogAggregationContext(b.Logs),
 		KeepTokens: b.CancelTokens != nil && !*b.CancelTokens,
+		EmptyLabel: b.Label == "", // Hadoop's REST has no way to leave it out
 	}
 	if b.Priority != nil {
 		s.Priority = *b.Priority

@@ -62,7 +62,7 @@ func (c codec) decodeEnded(id yarn.AppID, p *storepb.EndedApp) *core.EndedApp {
 				MemorySeconds: u.GetMemorySeconds(), VCoreSeconds: u.GetVcoreSeconds(),
 				QueuePercent: u.GetQueuePercent(), ClusterPercent: u.GetClusterPercent(), Preempted: c.decodePreempted(u.GetPreempted()),
 			},
-			LogStatus: yarn.LogStatus(p.LogStatus), Label: p.Label, AMLabel: p.MasterLabel,
+			LogStatus: yarn.LogStatus(p.LogStatus), Label: p.Label, EmptyLabel: p.EmptyLabel, AMLabel: p.MasterLabel,
 		},
 		ACLs:     yarn.AppACLs{View: p.ViewAcl, Modify: p.ModifyAcl},
 		Attempts: c.decodeAttempts(id, p.Attempts),

@@ -45,7 +45,7 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 			MemorySeconds: u.MemorySeconds, VcoreSeconds: u.VCoreSeconds,
 			QueuePercent: u.QueuePercent, ClusterPercent: u.ClusterPercent, Preempted: c.encodePreempted(u.Preempted),
 		},
-		LogStatus: int32(r.LogStatus), Label: r.Label, MasterLabel: r.AMLabel,
+		LogStatus: int32(r.LogStatus), Label: r.Label, EmptyLabel: r.EmptyLabel, MasterLabel: r.AMLabel,
 		ViewAcl: a.ACLs.View, ModifyAcl: a.ACLs.Modify,
 		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, yarn.EpochMillis(r.Submitted)),
 	}

@@ -88,6 +88,8 @@ func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) e
 			r.Label = string(f.Bytes)
 		case 29<<3 | nested:
 			r.AMLabel = string(f.Bytes)
+		case 40<<3 | number:
+			r.EmptyLabel = f.Number != 0
 		}
 	}
 	if f.Broken() || d.broken {

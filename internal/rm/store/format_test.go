@@ -74,7 +74,7 @@ func TestSamplesSetEveryField(t *testing.T) {
 			}
 		}
 	}
-	visit("live", reflect.ValueOf([]core.StoredApp{fullLive(1), sampleUnmanaged(2)}))
+	visit("live", reflect.ValueOf([]core.StoredApp{fullLive(1), withEmptyLabel(2)}))
 	visit("ended", reflect.ValueOf(*fullEnded(3)))
 	visit("node", reflect.ValueOf(fullNode()))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
@@ -207,4 +207,9 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnEmptyLabelIsStored(t *testing.T) {
+	r := newRig(t).open().save(submit(withEmptyLabel(1))).open()
+	same(t, r.stored.Apps, []core.StoredApp{withEmptyLabel(1)})
 }

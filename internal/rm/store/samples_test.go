@@ -113,6 +113,12 @@ func fullLive(n int) core.StoredApp {
 	return app
 }
 
+func withEmptyLabel(n int) core.StoredApp {
+	app := sampleUnmanaged(n)
+	app.Submission.EmptyLabel = true
+	return app
+}
+
 func fullNode() core.NodeRecord {
 	return core.NodeRecord{
 		ID: sampleNodes[1], Decommissioning: true, LeaveBy: at(49), FitBy: at(50),
@@ -123,6 +129,7 @@ func fullNode() core.NodeRecord {
 func fullEnded(n int) *core.EndedApp {
 	app := sampleWithContainers(n)
 	app.Report.Label, app.Report.AMLabel, app.Report.Usage.Preempted = "ssd", "gpu", samplePreempted
+	app.Report.EmptyLabel = true
 	app.Containers.LogNodes = yarn.LogNodes{Nodes: []yarn.LogNode{{ID: sampleNodes[1], HTTP: "m:8042"}}, Complete: true}
 	return app
 }

@@ -1,0 +1,5 @@
+package yarn
+
+// ResourceProfiles are sizes of containers, by name. A client looks one up, and then asks for that size.
+// Hadoop: ResourceProfilesManager.
+type ResourceProfiles map[string]Resource
