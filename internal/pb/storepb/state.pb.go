@@ -864,6 +864,7 @@ type LiveApp struct {
 	Preempted             *Preempted             `protobuf:"bytes,9,opt,name=preempted" json:"preempted,omitempty"`
 	UsageUntilNanoseconds int64                  `protobuf:"varint,10,opt,name=usage_until_nanoseconds,json=usageUntilNanoseconds" json:"usage_until_nanoseconds,omitempty"` // since 1970: the moment up to which the seconds count; 0 if unknown
 	ClientToAmKey         []byte                 `protobuf:"bytes,11,opt,name=client_to_am_key,json=clientToAmKey" json:"client_to_am_key,omitempty"`                        // of the last attempt; only with Kerberos
+	Gang                  *Gang                  `protobuf:"bytes,20,opt,name=gang" json:"gang,omitempty"`                                                                   // absent until the gang that its tag declares has been granted
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -975,6 +976,126 @@ func (x *LiveApp) GetClientToAmKey() []byte {
 	return nil
 }
 
+func (x *LiveApp) GetGang() *Gang {
+	if x != nil {
+		return x.Gang
+	}
+	return nil
+}
+
+type Gang struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Size          int32                  `protobuf:"varint,1,opt,name=size" json:"size,omitempty"`
+	Members       []*ContainerRange      `protobuf:"bytes,2,rep,name=members" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gang) Reset() {
+	*x = Gang{}
+	mi := &file_storepb_state_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gang) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gang) ProtoMessage() {}
+
+func (x *Gang) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gang.ProtoReflect.Descriptor instead.
+func (*Gang) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Gang) GetSize() int32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Gang) GetMembers() []*ContainerRange {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// Containers of one attempt, with consecutive ids.
+type ContainerRange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       int32                  `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
+	First         int64                  `protobuf:"varint,2,opt,name=first" json:"first,omitempty"`
+	Count         int64                  `protobuf:"varint,3,opt,name=count" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerRange) Reset() {
+	*x = ContainerRange{}
+	mi := &file_storepb_state_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerRange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerRange) ProtoMessage() {}
+
+func (x *ContainerRange) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerRange.ProtoReflect.Descriptor instead.
+func (*ContainerRange) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ContainerRange) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *ContainerRange) GetFirst() int64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *ContainerRange) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type Attempt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Number        int32                  `protobuf:"varint,1,opt,name=number" json:"number,omitempty"`
@@ -995,7 +1116,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_storepb_state_proto_msgTypes[16]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1128,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[16]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1141,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{16}
+	return file_storepb_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -1121,7 +1242,7 @@ type Master struct {
 
 func (x *Master) Reset() {
 	*x = Master{}
-	mi := &file_storepb_state_proto_msgTypes[17]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1254,7 @@ func (x *Master) String() string {
 func (*Master) ProtoMessage() {}
 
 func (x *Master) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[17]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1267,7 @@ func (x *Master) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Master.ProtoReflect.Descriptor instead.
 func (*Master) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{17}
+	return file_storepb_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Master) GetAttempt() int32 {
@@ -1195,7 +1316,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_storepb_state_proto_msgTypes[18]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1328,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[18]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1341,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{18}
+	return file_storepb_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Resource) GetMemoryMb() int64 {
@@ -1254,7 +1375,7 @@ type Amount struct {
 
 func (x *Amount) Reset() {
 	*x = Amount{}
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1387,7 @@ func (x *Amount) String() string {
 func (*Amount) ProtoMessage() {}
 
 func (x *Amount) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1400,7 @@ func (x *Amount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amount.ProtoReflect.Descriptor instead.
 func (*Amount) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{19}
+	return file_storepb_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Amount) GetName() string {
@@ -1334,7 +1455,7 @@ type EndedApp struct {
 
 func (x *EndedApp) Reset() {
 	*x = EndedApp{}
-	mi := &file_storepb_state_proto_msgTypes[20]
+	mi := &file_storepb_state_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1467,7 @@ func (x *EndedApp) String() string {
 func (*EndedApp) ProtoMessage() {}
 
 func (x *EndedApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[20]
+	mi := &file_storepb_state_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1480,7 @@ func (x *EndedApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndedApp.ProtoReflect.Descriptor instead.
 func (*EndedApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{20}
+	return file_storepb_state_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EndedApp) GetUser() string {
@@ -1589,7 +1710,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_storepb_state_proto_msgTypes[21]
+	mi := &file_storepb_state_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1601,7 +1722,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[21]
+	mi := &file_storepb_state_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1614,7 +1735,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{21}
+	return file_storepb_state_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Usage) GetContainers() int32 {
@@ -1694,7 +1815,7 @@ type Preempted struct {
 
 func (x *Preempted) Reset() {
 	*x = Preempted{}
-	mi := &file_storepb_state_proto_msgTypes[22]
+	mi := &file_storepb_state_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1706,7 +1827,7 @@ func (x *Preempted) String() string {
 func (*Preempted) ProtoMessage() {}
 
 func (x *Preempted) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[22]
+	mi := &file_storepb_state_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +1840,7 @@ func (x *Preempted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preempted.ProtoReflect.Descriptor instead.
 func (*Preempted) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{22}
+	return file_storepb_state_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Preempted) GetSize() *Resource {
@@ -1768,7 +1889,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_storepb_state_proto_msgTypes[23]
+	mi := &file_storepb_state_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1780,7 +1901,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[23]
+	mi := &file_storepb_state_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1793,7 +1914,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{23}
+	return file_storepb_state_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Wait) GetReason() string {
@@ -1825,7 +1946,7 @@ type Containers struct {
 
 func (x *Containers) Reset() {
 	*x = Containers{}
-	mi := &file_storepb_state_proto_msgTypes[24]
+	mi := &file_storepb_state_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +1958,7 @@ func (x *Containers) String() string {
 func (*Containers) ProtoMessage() {}
 
 func (x *Containers) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[24]
+	mi := &file_storepb_state_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +1971,7 @@ func (x *Containers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Containers.ProtoReflect.Descriptor instead.
 func (*Containers) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{24}
+	return file_storepb_state_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Containers) GetLast() []*Container {
@@ -1905,7 +2026,7 @@ type LogNode struct {
 
 func (x *LogNode) Reset() {
 	*x = LogNode{}
-	mi := &file_storepb_state_proto_msgTypes[25]
+	mi := &file_storepb_state_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2038,7 @@ func (x *LogNode) String() string {
 func (*LogNode) ProtoMessage() {}
 
 func (x *LogNode) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[25]
+	mi := &file_storepb_state_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2051,7 @@ func (x *LogNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogNode.ProtoReflect.Descriptor instead.
 func (*LogNode) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{25}
+	return file_storepb_state_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *LogNode) GetNode() *Node {
@@ -1969,7 +2090,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_storepb_state_proto_msgTypes[26]
+	mi := &file_storepb_state_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2102,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[26]
+	mi := &file_storepb_state_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2115,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{26}
+	return file_storepb_state_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Container) GetAttempt() int32 {
@@ -2110,7 +2231,7 @@ type SizeUse struct {
 
 func (x *SizeUse) Reset() {
 	*x = SizeUse{}
-	mi := &file_storepb_state_proto_msgTypes[27]
+	mi := &file_storepb_state_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2243,7 @@ func (x *SizeUse) String() string {
 func (*SizeUse) ProtoMessage() {}
 
 func (x *SizeUse) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[27]
+	mi := &file_storepb_state_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +2256,7 @@ func (x *SizeUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeUse.ProtoReflect.Descriptor instead.
 func (*SizeUse) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{27}
+	return file_storepb_state_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SizeUse) GetMemoryMb() int64 {
@@ -2239,7 +2360,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"1\n" +
 	"\vHistorySize\x12\"\n" +
-	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\x9e\x03\n" +
+	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\xc6\x03\n" +
 	"\aLiveApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -2252,7 +2373,15 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\tpreempted\x18\t \x01(\v2\x17.heddle.store.PreemptedR\tpreempted\x126\n" +
 	"\x17usage_until_nanoseconds\x18\n" +
 	" \x01(\x03R\x15usageUntilNanoseconds\x12'\n" +
-	"\x10client_to_am_key\x18\v \x01(\fR\rclientToAmKey\"\xe4\x02\n" +
+	"\x10client_to_am_key\x18\v \x01(\fR\rclientToAmKey\x12&\n" +
+	"\x04gang\x18\x14 \x01(\v2\x12.heddle.store.GangR\x04gang\"R\n" +
+	"\x04Gang\x12\x12\n" +
+	"\x04size\x18\x01 \x01(\x05R\x04size\x126\n" +
+	"\amembers\x18\x02 \x03(\v2\x1c.heddle.store.ContainerRangeR\amembers\"V\n" +
+	"\x0eContainerRange\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\x05R\aattempt\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x03R\x05first\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\"\xe4\x02\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\x05R\x05state\x12\x18\n" +
@@ -2390,7 +2519,7 @@ func file_storepb_state_proto_rawDescGZIP() []byte {
 	return file_storepb_state_proto_rawDescData
 }
 
-var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_storepb_state_proto_goTypes = []any{
 	(*Start)(nil),                 // 0: heddle.store.Start
 	(*Keys)(nil),                  // 1: heddle.store.Keys
@@ -2408,52 +2537,56 @@ var file_storepb_state_proto_goTypes = []any{
 	(*NodeAttribute)(nil),         // 13: heddle.store.NodeAttribute
 	(*HistorySize)(nil),           // 14: heddle.store.HistorySize
 	(*LiveApp)(nil),               // 15: heddle.store.LiveApp
-	(*Attempt)(nil),               // 16: heddle.store.Attempt
-	(*Master)(nil),                // 17: heddle.store.Master
-	(*Resource)(nil),              // 18: heddle.store.Resource
-	(*Amount)(nil),                // 19: heddle.store.Amount
-	(*EndedApp)(nil),              // 20: heddle.store.EndedApp
-	(*Usage)(nil),                 // 21: heddle.store.Usage
-	(*Preempted)(nil),             // 22: heddle.store.Preempted
-	(*Wait)(nil),                  // 23: heddle.store.Wait
-	(*Containers)(nil),            // 24: heddle.store.Containers
-	(*LogNode)(nil),               // 25: heddle.store.LogNode
-	(*Container)(nil),             // 26: heddle.store.Container
-	(*SizeUse)(nil),               // 27: heddle.store.SizeUse
+	(*Gang)(nil),                  // 16: heddle.store.Gang
+	(*ContainerRange)(nil),        // 17: heddle.store.ContainerRange
+	(*Attempt)(nil),               // 18: heddle.store.Attempt
+	(*Master)(nil),                // 19: heddle.store.Master
+	(*Resource)(nil),              // 20: heddle.store.Resource
+	(*Amount)(nil),                // 21: heddle.store.Amount
+	(*EndedApp)(nil),              // 22: heddle.store.EndedApp
+	(*Usage)(nil),                 // 23: heddle.store.Usage
+	(*Preempted)(nil),             // 24: heddle.store.Preempted
+	(*Wait)(nil),                  // 25: heddle.store.Wait
+	(*Containers)(nil),            // 26: heddle.store.Containers
+	(*LogNode)(nil),               // 27: heddle.store.LogNode
+	(*Container)(nil),             // 28: heddle.store.Container
+	(*SizeUse)(nil),               // 29: heddle.store.SizeUse
 }
 var file_storepb_state_proto_depIdxs = []int32{
 	2,  // 0: heddle.store.Keys.current:type_name -> heddle.store.Key
 	2,  // 1: heddle.store.Keys.next:type_name -> heddle.store.Key
-	18, // 2: heddle.store.KnownNode.given_size:type_name -> heddle.store.Resource
-	18, // 3: heddle.store.KnownNode.own_size:type_name -> heddle.store.Resource
+	20, // 2: heddle.store.KnownNode.given_size:type_name -> heddle.store.Resource
+	20, // 3: heddle.store.KnownNode.own_size:type_name -> heddle.store.Resource
 	9,  // 4: heddle.store.Labelling.labels:type_name -> heddle.store.Label
 	10, // 5: heddle.store.Labelling.nodes:type_name -> heddle.store.NodeLabel
 	6,  // 6: heddle.store.NodeLabel.node:type_name -> heddle.store.Node
 	12, // 7: heddle.store.CentralizedAttributes.hosts:type_name -> heddle.store.HostAttributes
 	13, // 8: heddle.store.HostAttributes.attributes:type_name -> heddle.store.NodeAttribute
-	16, // 9: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
-	22, // 10: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
-	17, // 11: heddle.store.Attempt.master:type_name -> heddle.store.Master
-	6,  // 12: heddle.store.Master.node:type_name -> heddle.store.Node
-	18, // 13: heddle.store.Master.size:type_name -> heddle.store.Resource
-	19, // 14: heddle.store.Resource.custom:type_name -> heddle.store.Amount
-	21, // 15: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
-	16, // 16: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
-	23, // 17: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
-	18, // 18: heddle.store.Usage.used:type_name -> heddle.store.Resource
-	18, // 19: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
-	22, // 20: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
-	18, // 21: heddle.store.Preempted.size:type_name -> heddle.store.Resource
-	26, // 22: heddle.store.Containers.last:type_name -> heddle.store.Container
-	27, // 23: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
-	25, // 24: heddle.store.Containers.log_nodes:type_name -> heddle.store.LogNode
-	6,  // 25: heddle.store.LogNode.node:type_name -> heddle.store.Node
-	6,  // 26: heddle.store.Container.node:type_name -> heddle.store.Node
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	18, // 9: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
+	24, // 10: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
+	16, // 11: heddle.store.LiveApp.gang:type_name -> heddle.store.Gang
+	17, // 12: heddle.store.Gang.members:type_name -> heddle.store.ContainerRange
+	19, // 13: heddle.store.Attempt.master:type_name -> heddle.store.Master
+	6,  // 14: heddle.store.Master.node:type_name -> heddle.store.Node
+	20, // 15: heddle.store.Master.size:type_name -> heddle.store.Resource
+	21, // 16: heddle.store.Resource.custom:type_name -> heddle.store.Amount
+	23, // 17: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
+	18, // 18: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
+	25, // 19: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
+	20, // 20: heddle.store.Usage.used:type_name -> heddle.store.Resource
+	20, // 21: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
+	24, // 22: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
+	20, // 23: heddle.store.Preempted.size:type_name -> heddle.store.Resource
+	28, // 24: heddle.store.Containers.last:type_name -> heddle.store.Container
+	29, // 25: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
+	27, // 26: heddle.store.Containers.log_nodes:type_name -> heddle.store.LogNode
+	6,  // 27: heddle.store.LogNode.node:type_name -> heddle.store.Node
+	6,  // 28: heddle.store.Container.node:type_name -> heddle.store.Node
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_storepb_state_proto_init() }
@@ -2467,7 +2600,7 @@ func file_storepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_state_proto_rawDesc), len(file_storepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

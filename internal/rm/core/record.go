@@ -41,9 +41,23 @@ type AppRecord struct {
 	Usage      ResourceTime
 	UsageUntil time.Time // up to which Usage counts; zero if it has held nothing, or if the record is older than this field
 	Preempted  yarn.Preempted
+	Gang       GangRecord
 
 	// ClientToAMKey signs the tokens of the current attempt's clients. It is nil without Kerberos, and between attempts.
 	ClientToAMKey []byte
+}
+
+// A GangRecord is the gang that an application's tag declares. It is zero until that has been granted.
+type GangRecord struct {
+	Granted bool
+	Size    int32            // the members that run, and those that are to be replaced
+	Members []ContainerRange // all that have been granted, of which some may have ended
+}
+
+// A ContainerRange is containers of one attempt, with consecutive ids.
+type ContainerRange struct {
+	First yarn.ContainerID
+	Count int64
 }
 
 // ResourceTime is an application's aggregate resource usage: what it has held, times how long.

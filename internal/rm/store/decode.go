@@ -39,9 +39,19 @@ func (c codec) decodeLive(id yarn.AppID, p *storepb.LiveApp) core.AppRecord {
 		Usage:      core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds},
 		UsageUntil: decodeExactTime(p.UsageUntilNanoseconds),
 		Preempted:  c.decodePreempted(p.Preempted),
+		Gang:       decodeGang(id, p.Gang),
 
 		ClientToAMKey: p.ClientToAmKey,
 	}
+}
+
+func decodeGang(app yarn.AppID, p *storepb.Gang) core.GangRecord {
+	g := core.GangRecord{Granted: p != nil, Size: p.GetSize()}
+	for _, r := range p.GetMembers() {
+		first := yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: r.Attempt}, ID: r.First}
+		g.Members = append(g.Members, core.ContainerRange{First: first, Count: r.Count})
+	}
+	return g
 }
 
 func (c codec) decodeEnded(id yarn.AppID, p *storepb.EndedApp) *core.EndedApp {

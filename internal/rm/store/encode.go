@@ -25,7 +25,19 @@ func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 		Attempts:      c.encodeAttempts(a.Attempts),
 		MemorySeconds: a.Usage.MemorySeconds, VcoreSeconds: a.Usage.VCoreSeconds, Preempted: c.encodePreempted(a.Preempted),
 		UsageUntilNanoseconds: encodeExactTime(a.UsageUntil), ClientToAmKey: a.ClientToAMKey,
+		Gang: encodeGang(a.Gang),
 	}
+}
+
+func encodeGang(g core.GangRecord) *storepb.Gang {
+	if !g.Granted {
+		return nil
+	}
+	p := &storepb.Gang{Size: g.Size}
+	for _, r := range g.Members {
+		p.Members = append(p.Members, &storepb.ContainerRange{Attempt: r.First.Attempt.Number, First: r.First.ID, Count: r.Count})
+	}
+	return p
 }
 
 // encodeEnded leaves out the AM's token, which is a secret and of no more use.

@@ -108,6 +108,8 @@ func fullLive(n int) core.StoredApp {
 	app.Preempted = samplePreempted
 	app.UsageUntil = at(47).Add(48)
 	app.ClientToAMKey = []byte("client key")
+	member := yarn.NewContainerID(yarn.AttemptID{App: app.ID, Number: 2}, 1, 57)
+	app.Gang = core.GangRecord{Granted: true, Size: 58, Members: []core.ContainerRange{{First: member, Count: 59}}}
 	app.Submission.KeepTokens = true
 	app.Submission.AM.TokensConf = []byte{0}
 	return app
