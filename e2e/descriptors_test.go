@@ -17,6 +17,7 @@ import (
 
 	_ "heddle/internal/pb/hdfspb"
 	_ "heddle/internal/pb/ipcpb"
+	_ "heddle/internal/pb/recoverypb"
 	_ "heddle/internal/pb/yarnpb"
 	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
@@ -186,6 +187,17 @@ func TestDescriptorsOfHDFSMatchHadoops(t *testing.T) {
 		t.Error(difference)
 	}
 	t.Logf("compared %d messages and %d enums", len(ours.messages), len(ours.enums))
+}
+
+func TestDescriptorsOfStoredRecordsMatchHadoops(t *testing.T) {
+	ours := schemaOf("heddle.recovery")
+	if len(ours.messages) == 0 {
+		t.Fatal("found none of our messages")
+	}
+	theirs := descriptorsIn(t, "yarn.proto.YarnServerResourceManagerRecoveryProtos", "yarn.proto.YarnServerCommonProtos")
+	for _, difference := range differences(ours, newSchema(theirs)) {
+		t.Error(difference)
+	}
 }
 
 func TestDescriptorsComparisonNoticesMistakes(t *testing.T) {

@@ -25,7 +25,10 @@ func hadoopClasses(t *testing.T) map[string]*zip.File {
 	check(t, err)
 	dir := filepath.Join(home, "share/hadoop/common/lib")
 	classes := map[string]*zip.File{}
-	jars := []string{"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common", "hadoop-hdfs-client"}
+	jars := []string{
+		"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common", "hadoop-yarn-server-resourcemanager",
+		"hadoop-hdfs-client",
+	}
 	for _, name := range jars {
 		paths, _ := filepath.Glob(filepath.Join(dir, name+"-*[0-9].jar"))
 		if len(paths) != 1 {

@@ -44,6 +44,7 @@ type Options struct {
 	Queues      map[string]string // all of capacity-scheduler.xml; by default one queue
 	JavaOptions []string          // for the JVMs of Hadoop's daemons
 	HDFS        bool              // it is the default file system, and Hadoop's daemons are FullHadoop's; see NameNode and DataNode
+	MapReduce   bool              // Hadoop's daemons are FullHadoop's even without HDFS, so that its nodes can serve a shuffle
 	Failover    bool              // it has two ResourceManagers and a ZooKeeper; see Peer and ZooKeeper
 	JavaLog     string            // log4j's level; by default INFO
 
@@ -215,7 +216,7 @@ func (c *Cluster) daemon(kind Kind, role, dir string, addresses []string) (*Daem
 	if kind == Hadoop {
 		var err error
 		version := HadoopVersion
-		if c.HDFS {
+		if c.HDFS || c.MapReduce {
 			version = FullHadoop
 		}
 		d.line, err = c.javaLine(version, confDir, "org.apache.hadoop.yarn.server."+verb+"."+role, c.JavaOptions)

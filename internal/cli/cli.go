@@ -38,6 +38,7 @@ var commands = []command{
 	nodeManagerCommand,
 	whyCommand,
 	checkCommand,
+	stateCommand,
 	simulateCommand,
 	applicationCommand,
 	attemptCommand,

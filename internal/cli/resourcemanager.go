@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"log/slog"
 
 	"heddle/internal/conf"
@@ -10,19 +11,27 @@ import (
 
 var resourceManagerCommand = command{
 	name:     "resourcemanager",
-	synopsis: "[--conf DIR] [-D key=value]...",
+	synopsis: "[--conf DIR] [-D key=value]... [" + rm.GiveUpFlag + "]",
 	summary:  "Run the ResourceManager, which schedules a cluster",
 	about: `Runs the ResourceManager in the foreground, with its log on stderr, until SIGTERM or SIGINT.
-Containers go on running while it is down.`,
+Containers go on running while it is down. It does not start if that would lose applications that Hadoop's
+ResourceManager has left running: see heddle state import.`,
 	examples: []string{
 		"heddle resourcemanager --conf /etc/hadoop/conf",
 		"heddle resourcemanager -D yarn.resourcemanager.hostname=127.0.0.1",
 	},
-	options: daemonOptions,
-	run:     daemon{name: "ResourceManager", role: conf.ResourceManager, build: buildResourceManager}.start,
+	options: append([]option{
+		{name: rm.GiveUpFlag, usage: "start without the live applications in Hadoop's store, and kill their containers"},
+	}, daemonOptions...),
+	run: runResourceManager,
 }
 
-func buildResourceManager(c *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error) {
-	settings, warnings, err := rm.ParseSettings(c)
-	return rm.New(settings, log), warnings, err
+func runResourceManager(ctx context.Context, c *commandLine) error {
+	build := func(config *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error) {
+		settings, warnings, err := rm.ParseSettings(config)
+		manager := rm.New(settings, log)
+		manager.GuardHadoopState(c.has(rm.GiveUpFlag))
+		return manager, warnings, err
+	}
+	return daemon{name: "ResourceManager", role: conf.ResourceManager, build: build}.start(ctx, c)
 }

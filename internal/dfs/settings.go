@@ -111,6 +111,12 @@ func (s Settings) Locate(name string) (yarn.URL, error) {
 	return yarn.URL{Scheme: "file", Port: -1, Path: path}, err
 }
 
+// LocatePath reads what Hadoop calls a Path, which is on the default file system unless it has a scheme.
+func (s Settings) LocatePath(text string) (yarn.URL, error) {
+	u, err := parseURL(text)
+	return s.Resolve(u), err
+}
+
 // Resolve completes a URL from fs.defaultFS, as Hadoop's FileSystem.get does.
 func (s Settings) Resolve(u yarn.URL) yarn.URL {
 	u.Scheme = cmp.Or(strings.ToLower(u.Scheme), s.defaultFS.Scheme)

@@ -101,7 +101,7 @@ func (h *haService) runElections(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, zookeeper.ErrRefused) && s.automatic:
+		case (errors.Is(err, zookeeper.ErrRefused) || store.IsRefusal(err)) && s.automatic:
 			return err
 		case err != nil:
 			h.log.Warn("not active", "reason", err)
@@ -129,7 +129,7 @@ func (h *haService) runSession(ctx context.Context, ready func()) error {
 	waiting := ctx
 	if !h.settings.failover.automatic {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, h.lockTimeout())
+		waiting, cancel = context.WithTimeout(ctx, h.settings.failover.lockTimeout())
 		defer cancel()
 	}
 	term, err := session.Campaign(waiting, h.settings.addresses.ID)
@@ -152,11 +152,6 @@ func (h *haService) runSession(ctx context.Context, ready func()) error {
 		return err
 	}
 	return context.Cause(term.Context())
-}
-
-// lockTimeout is long enough for the lock of an active that has died to expire.
-func (h *haService) lockTimeout() time.Duration {
-	return h.settings.failover.zookeeper.Timeout()*3/2 + 2*time.Second
 }
 
 // runActive recovers the state and runs the active services, until the term ends.
@@ -214,6 +209,7 @@ func (h *haService) freshSettings() (Settings, error) {
 	s.addresses.ID = h.settings.addresses.ID
 	s.addresses.HTTP = h.settings.addresses.HTTP // the web port keeps the scheme that it was opened with
 	s.core.Scheme = h.settings.core.Scheme
+	s.store.Guard = h.settings.store.Guard
 	s.core.WebAddress = h.ports.addresses.Web
 	return s, err
 }

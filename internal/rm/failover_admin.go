@@ -108,7 +108,7 @@ func (h *haService) BecomeActive(ctx context.Context, by protocol.RequestSource)
 
 // awaitActive asks runElections for a session, and waits until this ResourceManager is active or that has failed.
 func (h *haService) awaitActive(ctx context.Context) error {
-	timeout := time.After(h.lockTimeout())
+	timeout := time.After(h.settings.failover.lockTimeout())
 	activations := h.activations
 	answer := make(chan error, 1)
 	for h.answering() == nil {

@@ -32,6 +32,11 @@ func readFailover(r *conf.Reader, self protocol.Settings) *failoverSettings {
 	return s
 }
 
+// lockTimeout is long enough for the lock of an active that has died to expire.
+func (s *failoverSettings) lockTimeout() time.Duration {
+	return s.zookeeper.Timeout()*3/2 + 2*time.Second
+}
+
 func hostsOf(self protocol.Settings) (hosts zookeeper.Hosts) {
 	hosts.Own, _, _ = net.SplitHostPort(self.Client)
 	for _, peer := range self.RMs {

@@ -14,6 +14,7 @@ type ResourceManager struct {
 	settings  Settings
 	log       *slog.Logger
 	addresses Addresses
+	guard     *hadoopGuard // nil unless GuardHadoopState has been called
 }
 
 // New returns a ResourceManager that has not opened anything yet.
@@ -39,6 +40,7 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	go paceGC(ctx)
+	r.settings.store.Guard = r.guard.bind(ctx)
 	webFilter, err := httpauth.New(r.settings.web.Auth, r.log)
 	if err != nil {
 		return err

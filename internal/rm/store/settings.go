@@ -34,6 +34,8 @@ type Settings struct {
 
 	// DirFlag names the command-line flag that decides Dir, if one does and so overrides the setting.
 	DirFlag string
+
+	Guard Guard // nil if every start may go ahead
 }
 
 // dirChoice is what an error tells the user to change in order to get another directory.
@@ -73,7 +75,7 @@ func ReadSharedSettings(r *conf.Reader) Settings {
 		r.Warn(keyDir, "ignored, since failover keeps the state in ZooKeeper", "")
 	}
 	if class := r.String(keyClass, "ZKRMStateStore"); !strings.HasSuffix(class, "ZKRMStateStore") {
-		r.Warn(keyClass, "ignored, since failover keeps the state in ZooKeeper", "")
+		r.Warn(keyClass, "counts only for `heddle state import`, since failover keeps the state in ZooKeeper", "")
 	}
 	completed := r.Int("yarn.resourcemanager.max-completed-applications", 1000, 1, math.MaxInt32)
 	s.MaxEnded = min(s.MaxEnded, completed)

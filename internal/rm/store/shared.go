@@ -37,6 +37,8 @@ func OpenShared(shared Shared, settings Settings, types yarn.ResourceTypes, log 
 	}
 	_ = s.Close()
 	switch {
+	case IsRefusal(err):
+		return nil, core.Stored{}, err
 	case errors.Is(err, record.ErrNewer):
 		err = fmt.Errorf("%w; run that version", err)
 	case errors.Is(err, errDamaged):
@@ -45,14 +47,21 @@ func OpenShared(shared Shared, settings Settings, types yarn.ResourceTypes, log 
 	return nil, core.Stored{}, fmt.Errorf("cannot open the state in %s: %w", s.path, err)
 }
 
-func (s *Store) openShared(shared Shared) (stored core.Stored, err error) {
+func sharedFolders() []string {
 	folders := make([]string, len(sharedKinds))
 	for i, k := range sharedKinds {
 		folders[i] = string(k)
 	}
-	records, err := shared.Load(folders...)
+	return folders
+}
+
+func (s *Store) openShared(shared Shared) (stored core.Stored, err error) {
+	records, err := shared.Load(sharedFolders()...)
 	if err != nil {
 		return stored, err
+	}
+	if isUnfinishedImport(records) {
+		return stored, errImportCutShort
 	}
 	file, err := openUnlinked()
 	if err != nil {

@@ -35,6 +35,9 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	for _, k := range buckets {
 		t.bucket(k) // a missing one is found now, not by the first write that needs it
 	}
+	if err := s.askGuard(t, fresh); err != nil {
+		return stored, err
+	}
 	stored.Epoch = last.Epoch + 1
 	stored.Cluster = max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
 	for _, rk := range startKeys {

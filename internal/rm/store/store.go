@@ -67,7 +67,10 @@ func Open(settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store
 	stored, err := s.open()
 	if err != nil {
 		_ = s.Close()
-		return nil, core.Stored{}, fmt.Errorf("cannot open the state in %s: %w; %s", s.path, err, remedy(err))
+		if !IsRefusal(err) {
+			err = fmt.Errorf("cannot open the state in %s: %w; %s", s.path, err, remedy(err))
+		}
+		return nil, core.Stored{}, err
 	}
 	return s, stored, nil
 }

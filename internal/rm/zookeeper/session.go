@@ -54,6 +54,10 @@ type Session struct {
 
 // Connect logs in, and makes the root if it is missing.
 func Connect(ctx context.Context, settings Settings, log *slog.Logger) (*Session, error) {
+	return connect(ctx, settings, log, func(ctx context.Context, s *Session) error { return s.logIn(ctx) })
+}
+
+func connect(ctx context.Context, settings Settings, log *slog.Logger, logIn func(context.Context, *Session) error) (*Session, error) {
 	s := &Session{Settings: settings, log: log}
 	c, _, err := zk.Connect(s.servers, s.timeout, zk.WithDialer(s.dial), zk.WithHostProvider(&hostProvider{}),
 		zk.WithLogger(slog.NewLogLogger(log.Handler(), slog.LevelDebug)), zk.WithMaxConnBufferSize(2*s.requestSize))
@@ -64,7 +68,7 @@ func Connect(ctx context.Context, settings Settings, log *slog.Logger) (*Session
 	ctx, cancel := context.WithTimeout(ctx, max(s.timeout, s.connectTimeout()))
 	defer cancel()
 	defer context.AfterFunc(ctx, s.Close)()
-	if err := s.logIn(ctx); err != nil {
+	if err := logIn(ctx, s); err != nil {
 		s.Close()
 		return nil, s.explain(err)
 	}
@@ -85,11 +89,18 @@ func (s *Session) connectTimeout() time.Duration {
 	return 5 * time.Second
 }
 
-func (s *Session) logIn(ctx context.Context) (err error) {
+func (s *Session) addLogins() error {
 	for _, login := range s.logins {
 		if err := s.conn.AddAuth("digest", []byte(login)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (s *Session) logIn(ctx context.Context) (err error) {
+	if err := s.addLogins(); err != nil {
+		return err
 	}
 	if s.acl == nil {
 		s.acl, err = s.privateACL(ctx)

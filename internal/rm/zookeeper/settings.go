@@ -27,6 +27,7 @@ const (
 type Settings struct {
 	security
 	servers     []string
+	chroot      string
 	root        string // all that we write lies here
 	hadoopLock  string // where Hadoop's active ResourceManager of this cluster would have its lock
 	timeout     time.Duration
@@ -43,7 +44,7 @@ type Settings struct {
 
 // ReadSettings parses the settings of a cluster with failover.
 func ReadSettings(r *conf.Reader, hosts Hosts) Settings {
-	servers, chroot := readServers(r)
+	s, loggedIn := readEnsemble(r, hosts)
 	cluster := r.String(clusterKey, "")
 	if cluster == "" || !isPath("/"+cluster) {
 		r.Fail(clusterKey, "failover needs a name for the cluster", "set one of letters, digits and dashes, the same at each ResourceManager")
@@ -52,15 +53,28 @@ func ReadSettings(r *conf.Reader, hosts Hosts) Settings {
 	if !isPath(root) {
 		r.Fail(rootKey, fmt.Sprintf("%q is not a path in ZooKeeper", root), "write one such as /heddle")
 	}
-	election := r.String(rmPrefix+"ha.automatic-failover.zk-base-path", "/yarn-leader-election")
 	if key := rmPrefix + "zk-state-store.root-node.acl"; r.String(key, "") != "" {
 		r.Fail(key, "it asks for fencing by access lists, which is not implemented and is unsafe to ignore",
 			"remove it, since every write is fenced anyway, and choose who has access with hadoop.zk.acl")
 	}
+	s.root = path.Join(s.chroot, root, cluster)
+	s.acl, s.openByDefault = readACL(r, s.security, loggedIn)
+	return s
+}
+
+// ReadEnsemble parses only what a Reader needs, and so serves without failover too.
+func ReadEnsemble(r *conf.Reader, hosts Hosts) Settings {
+	s, _ := readEnsemble(r, hosts)
+	return s
+}
+
+func readEnsemble(r *conf.Reader, hosts Hosts) (s Settings, loggedIn bool) {
+	servers, chroot := readServers(r)
+	election := r.String(rmPrefix+"ha.automatic-failover.zk-base-path", "/yarn-leader-election")
 	logins, loggedIn := readLogins(r)
-	s := Settings{
-		servers: servers, root: path.Join(chroot, root, cluster),
-		hadoopLock: path.Join("/", chroot, election, cluster, "ActiveStandbyElectorLock"),
+	s = Settings{
+		servers: servers, chroot: chroot,
+		hadoopLock: path.Join("/", chroot, election, r.String(clusterKey, ""), "ActiveStandbyElectorLock"),
 		timeout:    min(r.Millis(eitherKey(r, "timeout-ms"), 10*time.Second, 100*time.Millisecond), 24*time.Hour),
 		logins:     logins,
 		security:   readSecurity(r, hosts),
@@ -69,8 +83,7 @@ func ReadSettings(r *conf.Reader, hosts Hosts) Settings {
 		Pause:       r.Millis(eitherKey(r, "retry-interval-ms"), time.Second, time.Millisecond),
 	}
 	s.hasKerberos = r.UsesKerberos()
-	s.acl, s.openByDefault = readACL(r, s.security, loggedIn)
-	return s
+	return s, loggedIn
 }
 
 // Timeout is the length of session that is asked for, and so the longest that a dead active keeps its lock.
