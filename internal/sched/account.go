@@ -51,6 +51,8 @@ type Account struct {
 	heldFor        *Ask           // the last ask for which headroom was held, for explanations
 	usersOverLimit tournamentTree // a leaf's users who are over the common user limit, least used first
 	userLimitDirty bool           // a leaf that is listed in accountTree.userLimitDirty
+
+	held *heldLimit // for a queue or a user: what a hold has booked under its limit, or nil
 }
 
 // before reports whether a is served before b.

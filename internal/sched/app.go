@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"time"
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/yarn"
@@ -35,9 +36,18 @@ type App struct {
 	unfetched []*Container // the grants since the AM's last allocate response, oldest first
 	am        *Container
 
+	gangMissing     int32 // see SetGang
+	hasGangRequests bool  // some ask of this attempt has had the id of one
+	timing
+
 	marked      map[*Container]bool     // its containers that are marked for preemption
 	constraints []yarn.TaggedConstraint // those that its AM registered with
 	cachedWait  *cachedWait             // see explainer.explainLongSearch
+
+	gang       *gang // the one that waits, or nil
+	rack       yarn.RackRule
+	members    []*Container // of its gangs that run
+	exemptFrom map[*hold]bool
 
 	// The first of accounts, and its demand, are held by value so that a release follows one pointer and not four.
 	defaultAccount Account
@@ -68,7 +78,11 @@ func (s *Scheduler) AddApp(r AppSubmission) (*App, QueuePlacement, error) {
 	app := &App{
 		ID: r.ID, Priority: placement.Priority, Label: r.Label, Tags: r.Tags,
 		Unmanaged: r.Unmanaged, Started: r.Started, AMSize: amSize, AMPartition: amPartition,
-		nodes: &s.nodes,
+		nodes: &s.nodes, rack: r.Rack,
+	}
+	app.timeLimit = r.TimeLimit
+	if r.TimeLimit > 0 {
+		s.holds.addTimed(app)
 	}
 	app.initAccounts(s.partitions[0])
 	s.joinQueue(app, placement.Queue, r.User.Name)
@@ -120,6 +134,9 @@ func (s *Scheduler) amSize(r AppSubmission, leaf *Queue) (yarn.Resource, error) 
 // RemoveApp takes out an application whose containers have all been released.
 func (s *Scheduler) RemoveApp(app *App, end yarn.AppState) {
 	s.EndAttempt(app)
+	if app.timed {
+		s.holds.removeTimed(app)
+	}
 	for q := app.Queue; q != nil; q = q.Parent {
 		switch end {
 		case yarn.AppFinished:
@@ -148,6 +165,8 @@ func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
 		}
 	}
 	userName := app.User.Name
+	s.holds.endAllOf(app)
+	s.holds.reshape()
 	s.leaveQueue(app)
 	s.joinQueue(app, to, userName)
 	return nil
@@ -160,6 +179,7 @@ func (s *Scheduler) SetPriority(app *App, wanted int32, by acl.User) error {
 		return err
 	}
 	app.Priority = priority
+	s.gangs.reconsider(app.gang)
 	s.tree.wakeApp(app)
 	return nil
 }
@@ -173,6 +193,7 @@ func (s *Scheduler) Activate(app *App) {
 	app.Started = app.Started || app.Unmanaged
 	app.addToQueueCounts(1)
 	s.tree.wakeApp(app)
+	s.gangs.reconsider(app.gang)
 }
 
 // addToQueueCounts adds the application, in its present state, to the counts of its queues, or with -1 takes it out.
@@ -233,7 +254,7 @@ func (s *Scheduler) StartAttempt(app *App, id yarn.AttemptID, amRequests []yarn.
 	s.applyResourceRequests(app, amRequests, true)
 }
 
-// EndAttempt drops the attempt's asks, reservations and blacklist. Its containers stay until they are released.
+// EndAttempt drops the attempt's asks, gang, reservations and blacklist. Its containers stay until they are released.
 func (s *Scheduler) EndAttempt(app *App) {
 	for _, a := range app.accounts {
 		for len(a.demand.open) > 0 {
@@ -250,6 +271,12 @@ func (s *Scheduler) EndAttempt(app *App) {
 	app.blacklist = nil
 	app.unfetched = nil
 	app.constraints = nil
+	app.gangMissing = 0
+	app.hasGangRequests = false
+	app.amBackfilled = false
+	app.backfilledOn = nil
+	app.lastEnd = time.Time{}
+	s.gangs.refreshIfAny(app)
 }
 
 // Headroom is what the application might still get, as its allocate responses report it.

@@ -58,6 +58,9 @@ type Ask struct {
 	proposals   []*Node      // see mode_global_proposers.go
 	spec        *constraintSpec
 	claims      []*preemptionClaim // oldest first
+
+	hold         *hold  // for its next container; see gangScheduler.holdForLargeAsk
+	holdFailedAt uint64 // the holdTable.version at which it last got none
 }
 
 // A locationRequest is the ResourceRequest for one host or rack under an ask.
@@ -153,6 +156,7 @@ func (app *App) ensureAsk(key schedulerRequestKey) *Ask {
 		}
 		k = &Ask{App: app, key: key, account: app.Account()}
 		app.asks[key] = k
+		app.hasGangRequests = app.hasGangRequests || yarn.IsGangRequest(key.id)
 	}
 	return k
 }

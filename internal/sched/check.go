@@ -19,6 +19,7 @@ func (s *Scheduler) Check(containers []*Container) error {
 	c := checker{s: s, apps: map[*Account]*ResourceUsage{}, nodes: map[*Node]*ResourceUsage{}}
 	c.addContainers(containers)
 	c.checkNodes()
+	c.checkGangs(containers)
 	for q := range s.root.All() {
 		c.checkCounts(q)
 	}

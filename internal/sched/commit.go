@@ -13,7 +13,8 @@ type Grant struct {
 }
 
 // The committer turns the choice of an ask and a node into a container. Every grant goes through it: those of both
-// modes, of reservations and of preemption. Hadoop: CapacityScheduler.tryCommit and AppSchedulingInfo.allocate.
+// modes, of reservations, of preemption and of gangs.
+// Hadoop: CapacityScheduler.tryCommit and AppSchedulingInfo.allocate.
 type committer struct {
 	settings *Settings
 	policy   SharingPolicy
@@ -25,9 +26,11 @@ type committer struct {
 	tree         *accountTree
 	reservations *reservationManager
 	claims       *claimTable
+	holds        *holdTable
 
 	// allowStaleNodes is true in heartbeat mode, where a node that is offered has just reported.
 	allowStaleNodes bool
+	grantingGang    bool // the grants are those of a whole gang
 
 	grants    []Grant // since startBatch
 	violation error   // the first grant that broke a limit, or kill that served nobody; Scheduler.Check reports it
@@ -46,6 +49,9 @@ func (cm *committer) commit(k *Ask, n *Node, level Locality) {
 func (cm *committer) grant(k *Ask, n *Node, level Locality) {
 	if cm.settings.Checked && cm.violation == nil {
 		cm.violation = cm.verify(k, n)
+	}
+	if k.hold != nil {
+		cm.holds.end(k.hold)
 	}
 	change := cm.demand.setCount(k, k.Size, k.Count-1)
 	c := k.grows
@@ -95,6 +101,10 @@ func (cm *committer) newContainer(k *Ask, n *Node, level Locality) *Container {
 			r.unfetched++
 		}
 	}
+	if app.timed {
+		c.Granted = cm.holds.now.UnixNano()
+		cm.holds.attach(c)
+	}
 	k.unfetched++
 	app.unfetched = append(app.unfetched, c)
 	if k.AM {
@@ -124,6 +134,13 @@ func (cm *committer) charge(c *Container, amount yarn.Resource, change *Resource
 	change.Used = amount
 	if c.AM {
 		change.AMUsed = amount
+		if g := c.App.gang; g != nil {
+			g.amGranted = cm.holds.now
+			cm.holds.reshape()
+		}
+	}
+	if c.lease != nil {
+		cm.holds.leaseCharged(c, amount)
 	}
 	n := c.Node
 	for i := range amount {
@@ -147,6 +164,8 @@ func (cm *committer) verify(k *Ask, n *Node) error {
 	switch {
 	case !k.App.active, k.Count <= 0:
 		return fmt.Errorf("%v was granted what it may not have, or did not ask for", k.App.ID)
+	case k.inGang() && !cm.grantingGang:
+		return fmt.Errorf("%v was granted a part of its gang", k.App.ID)
 	case n.removed, n.isReserved(), n.stale && !cm.allowStaleNodes, !cm.calc.fits(k.Size, n.Size.Sub(n.Used)):
 		return fmt.Errorf("%v was granted %v on %v, which is not schedulable or has only %v free", k.App.ID, k.Size, n.ID, n.Free())
 	case k.grows == nil && (!allowed || k.App.Blacklists(n) || !k.mayRunIn(n.partition, cm.settings)):

@@ -12,8 +12,10 @@ type Container struct {
 	Priority     int32
 	Locality     Locality
 	AM           bool
-	NonExclusive bool // it was asked for without a label, and its node has one
-	Owner        any  // the caller's own data
+	NonExclusive bool  // it was asked for without a label, and its node has one
+	Member       bool  // of a gang, with which it is preempted
+	Owner        any   // the caller's own data
+	Granted      int64 // in Unix nanoseconds; set only if its application has a time limit or a deadline
 
 	account *Account
 	spec    *constraintSpec // for its allocation tags
@@ -23,6 +25,9 @@ type Container struct {
 	locations [OffSwitch]*locationRequest
 
 	increase *Ask // its last request to grow
+
+	lease                 *lease // nil unless its application has a time limit or a deadline
+	leaseSlot, memberSlot int32
 }
 
 // Account is the application's account in the partition of the container's node.
@@ -71,6 +76,10 @@ func (s *Scheduler) Release(c *Container) {
 		c.detachFromAsk()
 		change = s.demand.setCount(k, k.Size, k.Count+1)
 		s.committer.splitPendingChange(k, c, &change)
+		s.gangs.refreshIfAny(c.App)
+	}
+	if c.Member {
+		s.gangs.removeMember(c)
 	}
 	if c.spec != nil {
 		s.nodes.countTags(c, -1)
@@ -78,13 +87,17 @@ func (s *Scheduler) Release(c *Container) {
 	change.Containers = -1
 	c.Node.Containers--
 	s.committer.charge(c, c.Size.Times(-1), &change)
+	if c.lease != nil {
+		s.holds.detach(c)
+	}
 	if c.AM {
 		c.App.am = nil
 		s.blockedAMs.unblockAll()
 	}
 }
 
-// RecoverContainer accounts for a container that was granted before a restart, whatever the limits say.
+// RecoverContainer accounts for a container that was granted before a restart, whatever the limits say. The caller sets
+// Member and Granted.
 // Hadoop: AbstractYarnScheduler.recoverContainersOnNode.
 func (s *Scheduler) RecoverContainer(c *Container, label string, tags []string) {
 	c.account = s.tree.accountIn(c.App, c.Node.partition)
@@ -96,6 +109,14 @@ func (s *Scheduler) RecoverContainer(c *Container, label string, tags []string) 
 	if c.AM {
 		c.App.am = c
 	}
+	if c.Member {
+		s.gangs.addMember(c)
+		s.gangs.reconsider(c.App.gang)
+	}
+	if c.App.timed {
+		s.holds.attach(c)
+	}
+	s.holds.changes++
 	c.Node.Containers++
 	s.committer.charge(c, c.Size, &ResourceUsage{Containers: 1})
 }

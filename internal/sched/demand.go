@@ -17,8 +17,9 @@ type demand struct {
 
 // A demandTracker keeps each application's demand, and the table of sizes, in step with the counts of the asks.
 type demandTracker struct {
-	policy PlacementPolicy
-	sizes  sizeTable
+	policy   PlacementPolicy
+	sizes    sizeTable
+	servable int // the asks that have bits
 
 	// nodesAreOffered is true in heartbeat mode, where an ask learns of a node only by being visited.
 	nodesAreOffered bool
@@ -59,7 +60,7 @@ func (t *demandTracker) setCount(k *Ask, size yarn.Resource, count int32) (chang
 func (t *demandTracker) updateBits(k *Ask) {
 	var bits sizeBitmap
 	switch {
-	case k.Count == 0:
+	case k.Count == 0, k.inGang():
 	case t.nodesAreOffered:
 		bits = heartbeatModeBits(k, t.policy)
 	default:
@@ -75,6 +76,11 @@ func (t *demandTracker) updateBits(k *Ask) {
 	for bit := range (bits &^ k.bits).bits() {
 		d.asksPerBit[bit]++
 		d.sizes |= 1 << bit
+	}
+	if k.bits == 0 && bits != 0 {
+		t.servable++
+	} else if k.bits != 0 && bits == 0 {
+		t.servable--
 	}
 	k.bits = bits
 }

@@ -30,9 +30,12 @@ func (s *Scheduler) Explain(app *App, now time.Time) Wait {
 	if !s.paused {
 		e := explainer{
 			settings: &s.settings, policy: s.policy, calc: &s.calc, nodes: &s.nodes, partitions: s.partitions, reading: s.reading,
-			ask: k, partition: k.account.Partition, now: now,
+			gangs: &s.gangs, ask: k, partition: k.account.Partition, now: now,
 		}
 		w = e.explain()
+		if k.hold != nil {
+			e.addHold(&w, k.hold)
+		}
 	}
 	if w.Asked.IsZero() {
 		w.Asked = k.Size
@@ -47,6 +50,7 @@ type explainer struct {
 	policy     Policy
 	calc       *calculator
 	nodes      *nodeTracker
+	gangs      *gangScheduler
 	partitions []*Partition
 	reading    bool // see Scheduler.Reading
 
@@ -73,6 +77,10 @@ func (e *explainer) explain() Wait {
 		return Wait{Reason: NoLargeNode, Used: app.am.Size, Limit: left, Hopeless: true, Setting: e.nodeSizeKey(left)}
 	case !app.active, k.AM && !e.policy.MayStartAM(app):
 		return e.policy.WhyInactive(app)
+	case k.AM && app.gang != nil && app.gang.amHeldFor != nil:
+		return Wait{Reason: GangAMHeld, Ahead: app.gang.amHeldFor.ID}
+	case k.inGang():
+		return e.gangWait()
 	case len(k.claims) > 0:
 		return Wait{Reason: Preempting, Count: len(k.claims), For: max(k.claims[0].due.Sub(e.now), 0)}
 	case nonExclusive != nil && !e.nodes.fitsEmptyNode(p, k.Size):
@@ -91,6 +99,9 @@ func (e *explainer) explain() Wait {
 				Setting:  e.policy.MaxCapacitySetting(q),
 			}
 		}
+	}
+	if w := e.savedForOther(); w.Reason != NotWaiting {
+		return w
 	}
 	if e.isLongSearch() {
 		return e.explainLongSearch()

@@ -22,6 +22,7 @@ type globalMode struct {
 	sizes        *sizeTable
 	reservations *reservationManager
 	committer    *committer
+	gangs        *gangScheduler
 
 	pass               pass
 	failedReservations int // in this pass
@@ -33,7 +34,7 @@ type globalMode struct {
 func newGlobalMode(s *Scheduler) *globalMode {
 	g := &globalMode{
 		policy: s.policy, rules: &s.rules, calc: &s.calc, triggers: &s.triggers,
-		nodes: &s.nodes, sizes: &s.demand.sizes, reservations: &s.reservations, committer: &s.committer,
+		nodes: &s.nodes, sizes: &s.demand.sizes, reservations: &s.reservations, committer: &s.committer, gangs: &s.gangs,
 		pass:      newPass(s),
 		delay:     delayScheduler{policy: s.policy, nodes: &s.nodes, interval: s.settings.Heartbeat},
 		proposers: proposers{nodes: &s.nodes, parallel: s.settings.Parallel, backlog: s.rules.Backlog},
@@ -78,6 +79,10 @@ func (g *globalMode) schedule(partitions []*Partition, now time.Time, limit int)
 	again := false
 	for _, p := range partitions {
 		more := g.schedulePartition(p, now, limit)
+		if !more && len(g.gangs.holds.list) > 0 {
+			g.gangs.backfill(&g.pass, p, len(g.committer.grants)+limit)
+			more = g.triggers.changed
+		}
 		if !more {
 			more = g.nonExclusive.allocate(p, nil, now, limit)
 		}
@@ -96,24 +101,42 @@ func (g *globalMode) schedulePartition(p *Partition, now time.Time, limit int) (
 	g.pass.begin(p, now)
 	g.failedReservations = 0
 	g.triggers.changed = false
-	for ; limit > 0; limit-- {
+	gangsWait := g.gangs.beginPass(p)
+	for limit > 0 {
 		g.pass.tree.unblockUsersUnderLimit()
 		g.pass.wanted = g.wantedBits(p)
-		if g.pass.wanted == 0 {
-			break
-		}
-		result, _ := g.descend(p.root, Unlimited)
+		before := len(g.committer.grants)
+		result := g.serveNext(gangsWait)
 		if result != served {
 			break
 		}
+		limit -= max(len(g.committer.grants)-before, 1)
 		more = more || len(g.pass.skipped) > 0 || g.failedReservations > 0
 	}
 	g.proposers.dropBatch()
 	g.pass.end()
-	if limit == 0 {
+	if limit <= 0 || g.gangs.hasUnseenChange() {
 		return true
 	}
 	return (more || g.triggers.changed) && (p.reservedSizes != 0 || g.wantedBits(p) != 0)
+}
+
+// serveNext serves the next ask or gang. A descent skips the asks that can use nothing, so after one that has failed a gang
+// may be next after all.
+func (g *globalMode) serveNext(gangsWait bool) outcome {
+	if gangsWait && g.gangs.serveNext(&g.pass, false) {
+		return served
+	}
+	if g.pass.wanted != 0 {
+		result, _ := g.descend(g.pass.partition.root, Unlimited)
+		if result == served {
+			return served
+		}
+	}
+	if gangsWait && g.gangs.serveNext(&g.pass, true) {
+		return served
+	}
+	return notServed
 }
 
 // fulfilReservations runs before each pass, since a reservation comes before all other asks for newly freed resources.
@@ -224,6 +247,8 @@ func (g *globalMode) atMaxCapacity(q *Account, available yarn.Resource) bool {
 		return false
 	case g.pass.hasSkippedUnder(q): // its tournament tree then lacks the sizes of the skipped accounts
 		return !g.calc.fitsMinimum(available)
+	case g.rules.HoldForLargeAsk && g.gangs.holdsLargeAsks(q.Partition): // the ask that is too large must be reached
+		return !g.calc.fitsMinimum(available)
 	}
 	return g.sizes.fitting(q.members.top().sizes, available) == 0
 }
@@ -266,18 +291,25 @@ func (g *globalMode) stopLeaf(leaf, app *Account, headroom yarn.Resource) (outco
 // serveApp tries an application's asks in order, until one is served or holds back the rest.
 func (g *globalMode) serveApp(app *Account, headroom yarn.Resource) outcome {
 	for _, k := range app.demand.open {
-		if k.bits == 0 { // each of its containers has a node reserved
-			if k.needsParticularNodes() {
+		if k.bits == 0 { // it is part of a gang, or each of its containers has a node reserved
+			if k.needsParticularNodes() || k.inGang() {
 				continue
 			}
+			return notServed
+		}
+		if k.hold != nil || g.pass.holds.keepsOut(k) != nil {
 			return notServed
 		}
 		if !g.calc.fits(k.Size, headroom) {
 			if !g.rules.HoldForLargeAsk {
 				continue
 			}
-			if g.neverFits(k) { // Hadoop holds headroom even for these, and starves the rest
+			if g.neverFits(k) || !g.pass.mayHoldHeadroom(k) { // Hadoop holds headroom even if it never fits, and starves the rest
 				return notServed
+			}
+			held := !g.proposers.collecting && g.gangs.holdForLargeAsk(k)
+			if held {
+				return served
 			}
 			g.pass.tooLarge = k
 			return outOfHeadroom
@@ -352,6 +384,10 @@ func (g *globalMode) findNode(k *Ask) *Node {
 func (g *globalMode) reserveOrWait(k *Ask) Verdict {
 	if k.bits&mayReserve != 0 && g.failedReservations < maxFailedReservations {
 		if g.policy.MayReserve(k.App) {
+			held := g.gangs.holdForLargeAsk(k)
+			if held {
+				return Reserve
+			}
 			search := nodeSearch{nodes: g.nodes, partition: g.pass.partition, ask: k, minFree: g.calc.minSize, reserving: true}
 			if n := search.nearest(); n != nil {
 				g.reservations.reserve(k, n)

@@ -19,6 +19,7 @@ type heartbeatMode struct {
 	sizes        *sizeTable
 	reservations *reservationManager
 	committer    *committer
+	gangs        *gangScheduler
 
 	pass         pass
 	progress     HeartbeatProgress
@@ -28,7 +29,7 @@ type heartbeatMode struct {
 func newHeartbeatMode(s *Scheduler) *heartbeatMode {
 	h := &heartbeatMode{
 		policy: s.policy, rules: &s.rules, calc: &s.calc,
-		sizes: &s.demand.sizes, reservations: &s.reservations, committer: &s.committer,
+		sizes: &s.demand.sizes, reservations: &s.reservations, committer: &s.committer, gangs: &s.gangs,
 		pass: newPass(s),
 	}
 	h.nonExclusive = newNonExclusiveAllocator(s, &h.pass)
@@ -79,9 +80,29 @@ func (h *heartbeatMode) offerOnce(n *Node, now time.Time) outcome {
 	h.pass.tree.unblockUsersUnderLimit()
 	h.pass.begin(n.partition, now)
 	h.pass.wanted = h.sizes.fitting(root.members.top().sizes, n.Free()) | mayReserve | countsOpportunities
-	result, _ := h.descend(root, Unlimited)
+	gangsWait := h.gangs.beginPass(n.partition)
+	result := served
+	gangServed := gangsWait && h.gangs.serveNext(&h.pass, false)
+	if !gangServed {
+		result, _ = h.descend(root, Unlimited)
+		// The asks that have declined the node are skipped now, so a gang may be next after all.
+		gangServed = gangsWait && h.gangs.serveNext(&h.pass, true)
+	}
 	h.pass.end()
+	if gangServed {
+		return served
+	}
 	return result
+}
+
+// serveGangs is all that is scheduled between heartbeats: gangs and backfill, which depend on no one node.
+func (h *heartbeatMode) serveGangs(partitions []*Partition, limit int) {
+	for _, p := range partitions {
+		h.gangs.serveAll(&h.pass, p, limit)
+		if len(h.gangs.holds.list) > 0 {
+			h.gangs.backfill(&h.pass, p, limit)
+		}
+	}
 }
 
 // mayUnreserve reports whether a has reservations beneath it that could be traded for a container.
@@ -156,13 +177,23 @@ func (h *heartbeatMode) descendLeaf(leaf *Account, headroom yarn.Resource) (outc
 // is over the user limit, it may only trade a reservation for a container.
 func (h *heartbeatMode) serveApp(app *Account, headroom yarn.Resource, overLimit bool) outcome {
 	for _, k := range app.demand.open {
-		if overLimit && k.Reservations == 0 {
+		if k.inGang() {
+			continue
+		}
+		if overLimit && k.Reservations == 0 || k.hold != nil || h.pass.holds.keepsOut(k) != nil {
 			return notServed
 		}
 		tooLarge := !h.calc.fits(k.Size, headroom)
 		if tooLarge && !h.fitsAfterUnreserving(k, headroom) {
 			if !h.rules.HoldForLargeAsk {
 				continue
+			}
+			if !h.pass.mayHoldHeadroom(k) {
+				return notServed
+			}
+			held := h.gangs.holdForLargeAsk(k)
+			if held {
+				return served
 			}
 			h.pass.tooLarge = k
 			return outOfHeadroom
@@ -205,10 +236,13 @@ func (h *heartbeatMode) offer(k *Ask, mustUnreserve bool) Verdict {
 		verdict, level = h.policy.Offer(k, n, h.pass.now)
 	}
 	switch {
-	case verdict == Reserve && (mustUnreserve || n.claims != nil):
+	case verdict == Reserve && (mustUnreserve || n.claims != nil || n.pin != nil):
 		return NextApp
 	case verdict == Reserve:
-		h.reservations.reserve(k, n)
+		held := h.gangs.holdForLargeAsk(k)
+		if !held {
+			h.reservations.reserve(k, n)
+		}
 	case verdict == Take:
 		if mustUnreserve || k.Reservations >= int(k.Count) {
 			h.reservations.unreserve(k.oldestReservation())

@@ -22,19 +22,35 @@ type Node struct {
 	links       [listKinds]link
 	reservation reservation // its ask is nil unless the node is reserved
 	claims      *nodeClaims // nil unless preemption is freeing resources on it
+	pin         *pin        // nil unless a hold has booked resources on it
 	tags        tagCounts
+	paper       *nodePaper
 }
 
-// Free is what the node has left, apart from what is held for preemption claims. It is negative in a dimension that is
-// not counted, or after the node has shrunk.
+// Free is what the node has left, apart from what preemption claims and a hold need. It is negative in a dimension that
+// is not counted, after the node has shrunk, or while a hold waits for more.
 func (n *Node) Free() (free yarn.Resource) {
 	for i := range free {
 		free[i] = n.Size[i] - n.Used[i]
 	}
 	if n.claims != nil {
-		return free.Sub(n.claims.heldFree)
+		free = free.Sub(n.claims.heldFree)
+	}
+	if n.pin != nil {
+		return free.Min(n.Size.Sub(n.Used).Add(n.pin.short).Sub(n.pin.need))
 	}
 	return free
+}
+
+// idle is what would be free if the node were not pinned.
+func (n *Node) idle() (idle yarn.Resource) {
+	for i := range idle {
+		idle[i] = n.Size[i] - n.Used[i]
+	}
+	if n.claims != nil {
+		return idle.Sub(n.claims.heldFree)
+	}
+	return idle
 }
 
 // Cluster is the sum of the usable nodes, in all partitions.
@@ -72,6 +88,7 @@ func (n *Node) setPartition(p *Partition) {
 // RemoveNode takes out a node whose containers have all been released.
 func (s *Scheduler) RemoveNode(n *Node) {
 	s.SetStale(n, false) // so that it leaves the counts of stale nodes
+	s.holds.unpin(n)
 	n.removed = true
 	s.claims.dropOn(n)
 	s.reservations.unreserve(n)
@@ -98,6 +115,7 @@ func (s *Scheduler) SetStale(n *Node, stale bool) {
 	}
 	n.stale = stale
 	if stale {
+		s.holds.unpin(n)
 		s.nodes.staleCount++
 		n.partition.staleNodes++
 		s.reservations.unreserve(n)

@@ -14,6 +14,7 @@ const (
 	inShard    listKind = iota // a bucket of its partition's index
 	inRack                     // a bucket of its rack's index
 	inReserved                 // one of Partition.reserved
+	inHeld                     // a bucket of Partition.held
 	listKinds
 )
 

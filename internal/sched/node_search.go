@@ -14,7 +14,7 @@ type nodeSearch struct {
 	minFree   yarn.Resource  // what the node must have free
 	pack      bool           // prefer the fullest node, instead of the emptiest
 	exclude   map[*Node]bool // nodes that will not do
-	reserving bool           // the node is to be reserved, so one with preemption claims will not do
+	reserving bool           // the node is to be reserved, so one with preemption claims or a pin will not do
 }
 
 // searchFor looks for a node for one container of an ask, in the ask's own partition.
@@ -27,7 +27,7 @@ func (q *nodeSearch) suits(n *Node) bool {
 	if q.ask == nil {
 		return true
 	}
-	if n.partition != q.partition || q.reserving && n.claims != nil {
+	if n.partition != q.partition || q.reserving && (n.claims != nil || n.pin != nil) {
 		return false
 	}
 	_, allowed := q.ask.LocalityOn(n)

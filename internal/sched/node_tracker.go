@@ -13,6 +13,7 @@ type nodeTracker struct {
 	triggers *triggers
 	pack     bool // Settings.Pack
 
+	all          []*Node // oldest first
 	hosts        map[string]*host
 	racks        map[string]*rack
 	racksIndexed bool // see indexRacks
@@ -22,6 +23,7 @@ type nodeTracker struct {
 	largest           yarn.Resource // the most that any node has, in each dimension
 	capToLargest      bool          // see Scheduler.CapToNodes
 	tags              tagCounts     // of the whole cluster
+	timesFreed        uint64        // see resourcesFreed
 }
 
 // A host may run several NodeManagers, on different ports.
@@ -39,6 +41,7 @@ func newNodeTracker(calc *calculator, triggers *triggers, pack bool) nodeTracker
 
 // add lists a node under its host and its rack.
 func (t *nodeTracker) add(n *Node) {
+	t.all = append(t.all, n)
 	h := t.hosts[n.ID.Host]
 	if h == nil {
 		h = &host{}
@@ -61,6 +64,7 @@ func (t *nodeTracker) add(n *Node) {
 func (t *nodeTracker) remove(n *Node) {
 	t.reindex(n)
 	same := func(o *Node) bool { return o == n }
+	t.all = slices.DeleteFunc(t.all, same)
 	h := t.hosts[n.ID.Host]
 	h.nodes = slices.DeleteFunc(h.nodes, same)
 	if len(h.nodes) == 0 {
@@ -116,6 +120,7 @@ func (t *nodeTracker) resourcesFreed(n *Node) {
 	t.reindex(n)
 	t.triggers.changed = true
 	t.triggers.freed++
+	t.timesFreed++
 }
 
 // isSchedulable reports whether the node could take some container now. The indexes hold exactly these nodes.
@@ -130,6 +135,9 @@ func (t *nodeTracker) reindex(n *Node) {
 	n.shard.update(n, inShard, schedulable, free)
 	if n.rack.index != nil {
 		n.rack.index.update(n, inRack, schedulable, free)
+	}
+	if n.pin != nil {
+		t.reindexPinned(n)
 	}
 }
 

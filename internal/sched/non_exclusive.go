@@ -160,7 +160,7 @@ func (np *nonExclusivePass) usedMemory(u *User) int64 {
 }
 
 func (np *nonExclusivePass) tryGrant(k *Ask) (granted bool) {
-	if !k.mayUseNonExclusive(np.settings) || k.AM && !np.policy.MayStartAM(k.App) {
+	if !k.mayUseNonExclusive(np.settings) || k.AM && !(np.policy.MayStartAM(k.App) && np.pass.gangs.admitsAM(k)) {
 		return false
 	}
 	search := np.nodes.searchFor(k)
@@ -187,7 +187,7 @@ func (np *nonExclusivePass) tryGrant(k *Ask) (granted bool) {
 
 // mayUseNonExclusive reports whether the ask may be served in a non-exclusive partition that is not its own.
 func (k *Ask) mayUseNonExclusive(settings *Settings) bool {
-	return k.account.Partition.isDefault() && k.grows == nil && (!k.AM || settings.AMsOnNonExclusive)
+	return k.account.Partition.isDefault() && k.grows == nil && !k.inGang() && (!k.AM || settings.AMsOnNonExclusive)
 }
 
 // mayRunIn reports whether the ask could be granted a container in a partition.

@@ -27,6 +27,11 @@ type Partition struct {
 	reserved          [sizeBits + 1]nodeList // its reserved nodes, by the bit of the reservation's size, oldest first
 	reservedSizes     sizeBitmap             // the bits whose lists are not empty
 	reservedWithFreed []*Node                // the reserved nodes that have gained free resources since the last pass
+
+	hold           *hold         // the one that has booked its nodes, or nil
+	held           nodeIndex     // the pinned nodes that have something idle, by that
+	withheld       yarn.Resource // what is idle on them, and not free
+	gangsSettledAt uint64        // the holdTable.attemptVersion at which none of its gangs had anything to do
 }
 
 // A Partitioner is a Policy that has separate capacities for each partition. Under any other, labels mean nothing,

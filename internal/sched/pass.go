@@ -15,6 +15,8 @@ type pass struct {
 	policy     SharingPolicy
 	tree       *accountTree
 	blockedAMs *blockedAMs
+	holds      *holdTable
+	gangs      *gangScheduler
 
 	number    uint64 // counts the passes
 	now       time.Time
@@ -27,7 +29,7 @@ type pass struct {
 }
 
 func newPass(s *Scheduler) pass {
-	return pass{policy: s.policy, tree: &s.tree, blockedAMs: &s.blockedAMs}
+	return pass{policy: s.policy, tree: &s.tree, blockedAMs: &s.blockedAMs, holds: &s.holds, gangs: &s.gangs}
 }
 
 // An outcome is the result of a descent.
@@ -89,6 +91,12 @@ func (p *pass) holdHeadroom(q *Account, amount yarn.Resource) {
 	q.heldFor = p.tooLarge
 }
 
+// mayHoldHeadroom reports whether an ask that is too large for its headroom may keep that from the asks after it. It may
+// not if the whole partition is short and has a hold, which already decides who may have what is idle.
+func (p *pass) mayHoldHeadroom(k *Ask) bool {
+	return p.partition.hold == nil || p.holds.calc.fits(k.Size, p.partition.root.Available())
+}
+
 // nextApp returns the best application of a leaf that the user limit and Fair's AM limit let through, or nil. It takes
 // those that they stop out of the candidates. Hadoop: AbstractLeafQueue.assignContainers.
 //
@@ -108,7 +116,7 @@ func (p *pass) nextApp(leaf *Account, mayUnreserve bool) (app *Account, overLimi
 			p.tree.blockUser(user)
 		case stopped:
 			p.skip(user)
-		case app.demand.open[0].AM && !p.policy.MayStartAM(app.App):
+		case app.demand.open[0].AM && !(p.policy.MayStartAM(app.App) && p.gangs.admitsAM(app.demand.open[0])):
 			p.blockedAMs.block(app)
 		default:
 			return app, over

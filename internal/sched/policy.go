@@ -99,6 +99,8 @@ type AppSubmission struct {
 	Label       string        // for its asks
 	AMLabel     string
 	Tags        []string
+	Rack        yarn.RackRule // for each of its gangs
+	TimeLimit   time.Duration // of each container but the AM, from its grant; 0 for none
 
 	// Recovered means that the application was accepted before a restart. Queue is then the path that it had, which is
 	// made again if it was made on demand, and no placement rule, ACL, queue state or count may turn it away.
@@ -139,6 +141,9 @@ type SharingPolicy interface {
 	// of the leaf. The limit may depend only on the leaf, what is in it, and what stays the same from one UpdateLimits to
 	// the next. See user_limit.go.
 	OverUserLimit(user *Account) (over, common bool)
+	// MaxUserLimit is the most that a user's limit can grow to, or Unlimited, and the setting that says so. A gang must fit
+	// within it. It may change only with UpdateLimits.
+	MaxUserLimit(user *Account) (most yarn.Resource, setting string)
 	// MayStartAM is asked just before an active application's AM is placed. See am_limit.go.
 	MayStartAM(app *App) bool
 	// Headroom is what an application might still get.

@@ -86,7 +86,24 @@ func (s *Scheduler) Preemption() PreemptionSettings {
 
 // Preempt runs a round of preemption if one is due, kills the victims whose wait is over, and says when it next has
 // work. Under ObserveOnly it counts the containers that it would have marked.
+//
+// Even with preemption off, it kills an AM that would deadlock a gang, or that was backfilled and delays one.
 func (s *Scheduler) Preempt(now time.Time, containers ContainerRegistry) (observed int, wake time.Time) {
+	s.holds.now = now
+	if s.gangs.isIdle() || s.paused {
+		return s.runPreemption(now, containers)
+	}
+	version := s.holds.version()
+	s.gangs.evictGuests(containers)
+	s.gangs.breakDeadlock(containers)
+	observed, wake = s.runPreemption(now, containers)
+	if s.holds.version() != version {
+		return observed, now
+	}
+	return observed, earliest(wake, s.gangs.recheckAt)
+}
+
+func (s *Scheduler) runPreemption(now time.Time, containers ContainerRegistry) (observed int, wake time.Time) {
 	m := &s.preemption
 	settings := s.Preemption()
 	if settings.Interval == 0 || s.paused {
@@ -113,6 +130,7 @@ type preemptionMonitor struct {
 	reservations *reservationManager
 	claims       *claimTable
 	committer    *committer
+	gangs        *gangScheduler
 	ensureLimits func() // Scheduler.ensureLimits
 
 	markedAt    markTimes // as the last regular round left them
@@ -191,7 +209,7 @@ func (m *preemptionMonitor) runRounds(partitions []*Partition, settings Preempti
 	if regular {
 		markedAt := markTimes{}
 		for _, cl := range m.claims.all {
-			for _, c := range cl.victims {
+			for _, c := range cl.allVictims() {
 				markedAt[c.ID] = m.markedAt.since(c, now)
 			}
 		}
@@ -206,6 +224,10 @@ func (m *preemptionMonitor) killDueVictims(now time.Time, containers ContainerRe
 	for _, cl := range m.claims.all {
 		switch {
 		case cl.dropped:
+		case !cl.due.After(now) && cl.ask.inGang():
+			if g := cl.ask.App.gang; g.leadingClaim() == cl {
+				m.enforceGang(g, containers)
+			}
 		case !cl.due.After(now):
 			m.enforce(cl, containers)
 		case cl.due.Before(m.nextRound):
@@ -216,21 +238,18 @@ func (m *preemptionMonitor) killDueVictims(now time.Time, containers ContainerRe
 
 // enforce kills a claim's victims and grants it. It kills nothing if that is not needed, or would not be enough.
 func (m *preemptionMonitor) enforce(cl *preemptionClaim, containers ContainerRegistry) {
-	ended := func(c *Container) bool { return !slices.Contains(cl.node.claims.victims, c) }
-	victims := slices.DeleteFunc(cl.victims, ended)
+	victims := withWholeGangs(cl.runningVictims())
 	if m.canFulfil(cl, nil) { // other containers have ended, and freed enough
 		victims = nil
 	} else if !m.canFulfil(cl, victims) {
 		return
 	}
-	for _, c := range victims { // an AM is last in the list, since its end may end other containers
+	for _, c := range victims {
 		containers.Evict(c, Eviction{For: cl.ask.App, Size: cl.size, Cause: cl.cause})
 	}
 	m.ensureLimits()
 	if !m.canFulfil(cl, nil) {
-		if m.committer.violation == nil {
-			m.committer.violation = errKilledForNothing(cl)
-		}
+		m.killedForNothing(cl)
 		return
 	}
 	m.committer.startBatch()
@@ -241,20 +260,30 @@ func (m *preemptionMonitor) enforce(cl *preemptionClaim, containers ContainerReg
 // fulfilClaimsOnChangedNodes runs before any other scheduling, so that resources which come free by themselves go to the
 // claims on their node, and spare the victims.
 func (m *preemptionMonitor) fulfilClaimsOnChangedNodes() {
+	var gangs []*gang
 	for _, n := range m.claims.changedNodes {
 		onNode := n.claims
 		if onNode == nil {
 			continue
 		}
 		for _, cl := range slices.Clone(onNode.list) {
-			if m.canFulfil(cl, nil) {
+			switch g := cl.ask.App.gang; {
+			case !m.canFulfil(cl, nil):
+			case !cl.ask.inGang():
 				m.fulfil(cl)
+			case !slices.Contains(gangs, g):
+				gangs = append(gangs, g)
 			}
 		}
 		onNode.listedAsChanged = false // only now, or a grant would list the node again
 	}
 	clear(m.claims.changedNodes)
 	m.claims.changedNodes = m.claims.changedNodes[:0]
+	for _, g := range gangs {
+		if placed := m.placeWithout(g, nil); placed != nil {
+			m.gangs.start(g, placed)
+		}
+	}
 }
 
 // canFulfil reports whether a claim could be granted at once, if the given containers were gone.
@@ -265,7 +294,9 @@ func (m *preemptionMonitor) canFulfil(cl *preemptionClaim, without []*Container)
 	}
 	available := cl.node.Size.Sub(cl.node.Used)
 	for _, c := range without {
-		available = available.Add(c.Size)
+		if c.Node == cl.node {
+			available = available.Add(c.Size)
+		}
 	}
 	for q := k.leaf(); q != nil; q = q.Parent {
 		allocated := m.calc.allocated(&q.ResourceUsage)
@@ -281,32 +312,14 @@ func (m *preemptionMonitor) canFulfil(cl *preemptionClaim, without []*Container)
 
 // fulfil grants a claim for which canFulfil holds.
 func (m *preemptionMonitor) fulfil(cl *preemptionClaim) {
-	m.unreserveFor(cl.ask, cl.node.partition)
+	m.reservations.unreserveFor(cl.ask, cl.node.partition)
 	m.claims.drop(cl)
 	level, _ := cl.ask.LocalityOn(cl.node)
 	m.committer.grant(cl.ask, cl.node, level)
 }
 
-// unreserveFor ends reservations that count as used in an ask's queues, until the ask fits under their maximum
-// capacities. It repeats, because once one queue has enough headroom, another further up may still be short.
-func (m *preemptionMonitor) unreserveFor(k *Ask, p *Partition) {
-	for m.calc.queueAtMaxCapacity(k) != nil && p.reservedSizes != 0 {
-		for bit := range p.reservedSizes.bits() {
-			for n := p.reserved[bit].head; n != nil; {
-				next := n.links[inReserved].next
-				q := m.calc.queueAtMaxCapacity(k)
-				if q == nil {
-					return
-				}
-				if n.reservation.ask.account.isUnder(q) {
-					m.reservations.unreserve(n)
-				}
-				n = next
-			}
-		}
+func (m *preemptionMonitor) killedForNothing(cl *preemptionClaim) {
+	if m.committer.violation == nil {
+		m.committer.violation = fmt.Errorf("containers on %v were killed for %v, which could not use the resources", cl.node.ID, cl.ask.App.ID)
 	}
-}
-
-func errKilledForNothing(cl *preemptionClaim) error {
-	return fmt.Errorf("containers on %v were killed for %v, which could not use the resources", cl.node.ID, cl.ask.App.ID)
 }

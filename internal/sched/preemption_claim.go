@@ -11,13 +11,21 @@ import (
 // A preemptionClaim is one container of one ask, on the node where preemption is freeing resources for it. It lasts
 // from one round of preemption to the next, unless it is granted or withdrawn first.
 type preemptionClaim struct {
-	ask     *Ask
-	node    *Node
-	size    yarn.Resource
-	victims []*Container // in addition to those of the node's earlier claims
-	due     time.Time    // when they may all be killed
-	cause   string
-	dropped bool
+	ask       *Ask
+	node      *Node
+	size      yarn.Resource
+	victims   []*Container // in addition to those of the node's earlier claims
+	elsewhere []*Container // the members on other nodes of the gangs among them
+	due       time.Time    // when they may all be killed
+	cause     string
+	dropped   bool
+}
+
+func (cl *preemptionClaim) allVictims() []*Container { return slices.Concat(cl.victims, cl.elsewhere) }
+
+// runningVictims leaves out those on its node that have ended.
+func (cl *preemptionClaim) runningVictims() []*Container {
+	return slices.DeleteFunc(slices.Clone(cl.victims), func(c *Container) bool { return !slices.Contains(cl.node.claims.victims, c) })
 }
 
 // nodeClaims is the claims on one node, and their victims.
@@ -145,5 +153,7 @@ func (app *App) MarkedForPreemption() []*Container {
 	if len(app.marked) == 0 {
 		return nil
 	}
-	return slices.SortedFunc(maps.Keys(app.marked), func(a, b *Container) int { return a.ID.Compare(b.ID) })
+	marked := withWholeGangs(slices.Collect(maps.Keys(app.marked)))
+	slices.SortFunc(marked, func(a, b *Container) int { return a.ID.Compare(b.ID) })
+	return marked
 }

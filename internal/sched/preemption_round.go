@@ -30,6 +30,9 @@ type PreemptionRound struct {
 	leftoverNodes   []*Node                   // those of them that may have enough left over for another container
 	examined        int                       // see maxExamined
 	observed        int                       // under observeOnly: the victims that would have been marked
+
+	trial       *gangTrial // nil unless the claims of a gang are being made
+	takingGangs bool       // running gangs may be victims
 }
 
 // A usageDelta is what the round's claims change beneath an account.
@@ -88,15 +91,30 @@ func (r *PreemptionRound) run(earlier []*preemptionClaim, regular bool) {
 	r.claimed = map[*Ask]int{}
 	r.preemptionOrder = map[*Account][]*Container{}
 	r.projectedFree = map[*Node]yarn.Resource{}
+	gangsRenewed := map[*App]bool{}
 	for _, cl := range earlier {
-		if cl.node.partition == r.Partition {
+		switch app := cl.ask.App; {
+		case cl.node.partition != r.Partition:
+		case !cl.ask.inGang():
 			r.renew(cl, selectors)
+		case !gangsRenewed[app]:
+			gangsRenewed[app] = true
+			r.renewGang(app.gang, earlier, selectors)
 		}
 	}
 	if !regular {
 		return
 	}
 	r.examined = 0
+	r.runSelectors(selectors)
+	// A gang loses the work of all its members, so it is a victim only once a round finds no other.
+	if r.monitor.gangs.runningMembers > 0 && r.Marked(r.Partition.root).IsZero() {
+		r.takingGangs = true
+		r.runSelectors(selectors)
+	}
+}
+
+func (r *PreemptionRound) runSelectors(selectors []CandidateSelector) {
 	for _, selector := range selectors {
 		if r.examined <= maxExamined {
 			r.runSelector(selector)
@@ -129,7 +147,13 @@ func (r *PreemptionRound) wasMarked(c *Container) bool {
 
 // needsClaim reports whether an ask has a container without a claim, and is entitled to it.
 func (r *PreemptionRound) needsClaim(selector CandidateSelector, k *Ask) bool {
-	return k.account.Partition == r.Partition && k.App.active && k.grows == nil && r.claimed[k] < int(k.Count) && selector.IsEntitled(k)
+	wanted := int(k.Count)
+	if r.trial != nil {
+		wanted = r.trial.wanted[k]
+	} else if k.inGang() {
+		return false
+	}
+	return k.account.Partition == r.Partition && k.App.active && k.grows == nil && r.claimed[k] < wanted && selector.IsEntitled(k)
 }
 
 // runSelector selects victims for each ask of a selector's claimants that cannot be placed without preemption.
@@ -145,7 +169,11 @@ func (r *PreemptionRound) runSelector(selector CandidateSelector) {
 		if app == m.resumeAt {
 			m.resumeAt = nil
 		}
+		r.selectForGang(selector, app.App.gang)
 		for _, k := range app.demand.open {
+			if r.takingGangs && r.claimed[k] > 0 {
+				continue // what it is about to get may be enough
+			}
 			if r.examined <= maxExamined && r.needsClaim(selector, k) && !m.nodes.canPlace(k) {
 				r.selectVictims(selector, k)
 			}
@@ -155,12 +183,14 @@ func (r *PreemptionRound) runSelector(selector CandidateSelector) {
 
 // The kinds of container that selectVictims takes, in the order in which it tries them.
 func noContainer(*Container) bool          { return false }
-func isNonExclusiveTask(c *Container) bool { return c.NonExclusive && !c.AM }
-func isTask(c *Container) bool             { return !c.AM }
-func anyContainer(*Container) bool         { return true }
+func isNonExclusiveTask(c *Container) bool { return c.NonExclusive && isTask(c) }
+func isTask(c *Container) bool             { return !c.AM && !c.Member }
+func isTaskOrAM(c *Container) bool         { return !c.Member }
+func isTaskOrMember(c *Container) bool     { return !c.AM }
 
 // selectVictims makes claims for an ask for as long as it is entitled to them. It first uses what other claims leave
-// over. Then it takes tasks that run in this partition without its label, then any tasks, and last AMs.
+// over. Then it takes tasks that run in this partition without its label, then any tasks, and last AMs, or
+// else gangs.
 func (r *PreemptionRound) selectVictims(selector CandidateSelector, k *Ask) {
 	r.leftoverNodes = slices.DeleteFunc(r.leftoverNodes, func(n *Node) bool { return !r.monitor.calc.fitsMinimum(r.projectedFree[n]) })
 	for _, n := range r.leftoverNodes {
@@ -169,12 +199,15 @@ func (r *PreemptionRound) selectVictims(selector CandidateSelector, k *Ask) {
 			return
 		}
 	}
-	kinds := []func(*Container) bool{isNonExclusiveTask, isTask, anyContainer}
+	kinds := []func(*Container) bool{isNonExclusiveTask, isTask, isTaskOrAM}
+	if r.takingGangs {
+		kinds[len(kinds)-1] = isTaskOrMember
+	}
 	if r.Partition.isDefault() {
 		kinds = kinds[1:]
 	}
 	for i, eligible := range kinds {
-		takingAMs := i == len(kinds)-1
+		takingAMs := i == len(kinds)-1 && !r.takingGangs
 		failed := map[*Node]bool{} // the nodes on which containers of this kind do not free enough
 		for victimApp := range selector.VictimApps(k) {
 			for _, c := range r.candidatesOf(victimApp, takingAMs) {
@@ -188,6 +221,9 @@ func (r *PreemptionRound) selectVictims(selector CandidateSelector, k *Ask) {
 					continue
 				}
 				satisfied := r.claimLeftover(selector, k, c.Node)
+				if c.Member { // the rest of its gang makes room too
+					satisfied = slices.ContainsFunc(r.leftoverNodes, func(n *Node) bool { return r.claimLeftover(selector, k, n) }) || satisfied
+				}
 				if satisfied {
 					return
 				}
@@ -233,6 +269,7 @@ func (r *PreemptionRound) candidatesOf(app *Account, am bool) []*Container {
 func compareVictims(a, b *Container) int {
 	return cmp.Or(
 		trueFirst(!a.AM, !b.AM),
+		trueFirst(!a.Member, !b.Member),
 		trueFirst(a.NonExclusive, b.NonExclusive),
 		b.App.ID.Compare(a.App.ID),          // the newer application
 		cmp.Compare(b.Priority, a.Priority), // the higher number, which is the lower priority
@@ -271,28 +308,32 @@ func (r *PreemptionRound) mayPreempt(selector CandidateSelector, c *Container, k
 // tryClaim tries to free enough on a node for one container of k. It takes eligible containers, beginning with first
 // if that is not nil, and keeps as victims only those that are needed. If it fails, the projection is as it was.
 func (r *PreemptionRound) tryClaim(selector CandidateSelector, k *Ask, n *Node, first *Container, eligible func(*Container) bool) bool {
-	if !r.monitor.nodes.wouldSuit(k, n) {
+	claims := k.claims
+	if r.trial != nil {
+		claims = r.trial.claims
+	}
+	if !r.monitor.nodes.wouldSuit(k, n) || r.trial != nil && r.trial.rack != nil && r.trial.rack != n.rack {
 		return false
 	}
-	if k.Constrained() && slices.ContainsFunc(k.claims, func(cl *preemptionClaim) bool { return cl.node == n }) {
+	if k.Constrained() && slices.ContainsFunc(claims, func(cl *preemptionClaim) bool { return cl.node == n && cl.ask == k }) {
 		return false // the first container's tags may rule out a second on the same node
 	}
-	free, hasClaims := r.projectedFree[n]
-	if !hasClaims {
-		free = n.Free()
+	free := r.willBeFree(n)
+	change := func(victim *Container, sign int64) {
+		for _, c := range victim.unit() {
+			if c.Node == n {
+				free = free.Sub(c.Size.Times(sign))
+			}
+			r.project(c.account, c.Size, c.AM, sign)
+		}
 	}
-	take := func(c *Container) {
-		free = free.Add(c.Size)
-		r.project(c.account, c.Size, c.AM, -1)
-	}
-	putBack := func(c *Container) {
-		free = free.Sub(c.Size)
-		r.project(c.account, c.Size, c.AM, 1)
-	}
-	var victims []*Container
+	take := func(c *Container) { change(c, -1) }
+	putBack := func(c *Container) { change(c, 1) }
+	var victims []*Container // one member stands for a whole gang
 	if !r.fits(k, free) {
 		for _, c := range r.candidatesOn(n, first, eligible) {
-			if !r.mayPreempt(selector, c, k) {
+			taken := c.Member && slices.ContainsFunc(victims, func(v *Container) bool { return sameGang(c, v) })
+			if taken || !r.mayPreempt(selector, c, k) {
 				continue
 			}
 			take(c)
@@ -313,9 +354,25 @@ func (r *PreemptionRound) tryClaim(selector CandidateSelector, k *Ask, n *Node, 
 	}
 	if enough {
 		r.projectedFree[n] = free.Sub(k.Size)
-		r.addClaim(selector, &preemptionClaim{ask: k, node: n, size: k.Size, victims: victims})
+		cl := &preemptionClaim{ask: k, node: n, size: k.Size}
+		for _, c := range withWholeGangs(victims) {
+			if c.Node == n {
+				cl.victims = append(cl.victims, c)
+			} else {
+				cl.elsewhere = append(cl.elsewhere, c)
+			}
+		}
+		r.addClaim(selector, cl)
 	}
 	return enough
+}
+
+// willBeFree is what a node will have left once the claims so far are granted. A claim comes before a hold.
+func (r *PreemptionRound) willBeFree(n *Node) yarn.Resource {
+	if free, known := r.projectedFree[n]; known {
+		return free
+	}
+	return n.idle()
 }
 
 // candidatesOn lists a node's eligible containers in the order in which they are preempted.
@@ -338,30 +395,49 @@ func (r *PreemptionRound) fits(k *Ask, free yarn.Resource) bool {
 	return calc.fits(k.Size, free)
 }
 
-// addClaim works out when a claim is due, and enters it in the projection and, unless the round only observes, in the
-// claimTable. Its victims are already out of the projection.
+// addClaim works out when a claim is due, and adds it to the projection. Its victims are already out of that.
 func (r *PreemptionRound) addClaim(selector CandidateSelector, cl *preemptionClaim) {
 	wait, cause := selector.WaitBeforeKill()
 	cl.cause = cause
 	if onNode := cl.node.claims; onNode != nil && len(cl.victims) == 0 {
 		cl.due = onNode.list[len(onNode.list)-1].due // it uses what the node's last claim leaves over
 	}
-	for _, c := range cl.victims {
+	for _, c := range cl.elsewhere {
+		r.projectedFree[c.Node] = r.willBeFree(c.Node).Add(c.Size)
+		r.noteLeftover(c.Node)
+	}
+	for _, c := range cl.allVictims() {
 		r.chosen[c] = true
-		if !r.wasMarked(c) {
-			r.addDelta(c.account, usageDelta{marked: c.Size})
-		}
 		if due := r.monitor.markedAt.since(c, r.Now).Add(wait); due.After(cl.due) {
 			cl.due = due
 		}
 	}
 	r.claimed[cl.ask]++
 	r.project(cl.ask.account, cl.size, cl.ask.AM, 1)
-	if r.monitor.calc.fitsMinimum(r.projectedFree[cl.node]) && !slices.Contains(r.leftoverNodes, cl.node) {
-		r.leftoverNodes = append(r.leftoverNodes, cl.node)
+	r.noteLeftover(cl.node)
+	if r.trial != nil {
+		r.trial.claims = append(r.trial.claims, cl)
+	} else {
+		r.enter(cl)
+	}
+}
+
+func (r *PreemptionRound) noteLeftover(n *Node) {
+	if r.monitor.calc.fitsMinimum(r.projectedFree[n]) && !slices.Contains(r.leftoverNodes, n) {
+		r.leftoverNodes = append(r.leftoverNodes, n)
+	}
+}
+
+// enter counts a claim's new victims against the round's quotas and, unless the round only observes, marks them.
+func (r *PreemptionRound) enter(cl *preemptionClaim) {
+	victims := cl.allVictims()
+	for _, c := range victims {
+		if !r.wasMarked(c) {
+			r.addDelta(c.account, usageDelta{marked: c.Size})
+		}
 	}
 	if r.observeOnly {
-		r.observed += len(cl.victims)
+		r.observed += len(victims)
 	} else {
 		r.monitor.claims.add(cl)
 	}

@@ -140,6 +140,26 @@ func (m *reservationManager) dropUnusable(app *App) {
 	}
 }
 
+// unreserveFor ends reservations that count as used in an ask's queues, until the ask fits under their maximum
+// capacities. It repeats, because once one queue has enough headroom, another further up may still be short.
+func (m *reservationManager) unreserveFor(k *Ask, p *Partition) {
+	for m.calc.queueAtMaxCapacity(k) != nil && p.reservedSizes != 0 {
+		for bit := range p.reservedSizes.bits() {
+			for n := p.reserved[bit].head; n != nil; {
+				next := n.links[inReserved].next
+				q := m.calc.queueAtMaxCapacity(k)
+				if q == nil {
+					return
+				}
+				if n.reservation.ask.account.isUnder(q) {
+					m.unreserve(n)
+				}
+				n = next
+			}
+		}
+	}
+}
+
 // resourcesFreed lists a reserved node that has gained free resources, for globalMode.fulfilReservations.
 func (m *reservationManager) resourcesFreed(n *Node) {
 	if n.isReserved() && !n.reservation.listedAsFreed && !m.onlyAtHeartbeat {
@@ -157,6 +177,9 @@ func (cm *committer) fulfilReservation(reserved, target *Node) {
 	usable := reserved.reservationUsable()
 	cm.reservations.unreserve(reserved)
 	if !usable || !k.App.active || cm.calc.queueAtMaxCapacity(k) != nil || k.AM && !cm.policy.MayStartAM(k.App) {
+		return
+	}
+	if cm.holds.keepsOut(k) != nil {
 		return
 	}
 	level, _ := k.LocalityOn(target)

@@ -30,7 +30,9 @@ type Scheduler struct {
 	blockedAMs   blockedAMs
 	reservations reservationManager
 	claims       claimTable
+	holds        holdTable
 	committer    committer
+	gangs        gangScheduler
 	preemption   preemptionMonitor
 
 	// Exactly one of the two modes is set. They are not behind an interface, so that no grant pays for a dynamic call.
@@ -74,18 +76,25 @@ func (s *Scheduler) buildParts(epoch int64) {
 	s.blockedAMs = blockedAMs{tree: &s.tree, interval: s.settings.Heartbeat}
 	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, onlyAtHeartbeat: byHeartbeat}
 	s.claims = claimTable{nodes: &s.nodes, reservations: &s.reservations, triggers: &s.triggers}
+	s.holds = holdTable{calc: &s.calc, triggers: &s.triggers, nodes: &s.nodes, tree: &s.tree, reservations: &s.reservations}
 	s.committer = committer{
 		settings: &s.settings,
 		policy:   s.policy,
 		epoch:    epoch,
 
 		calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, reservations: &s.reservations, claims: &s.claims,
+		holds: &s.holds,
 
 		allowStaleNodes: byHeartbeat,
 	}
+	s.gangs = gangScheduler{
+		settings: &s.settings, policy: s.policy, root: s.root, calc: &s.calc, triggers: &s.triggers, nodes: &s.nodes, sizes: &s.demand.sizes,
+		tree: &s.tree, blockedAMs: &s.blockedAMs, reservations: &s.reservations, claims: &s.claims, holds: &s.holds, committer: &s.committer,
+		placer: placer{calc: &s.calc, nodes: &s.nodes, budget: &s.gangs.budget},
+	}
 	s.preemption = preemptionMonitor{
 		policy: s.policy, calc: &s.calc, nodes: &s.nodes, reservations: &s.reservations, claims: &s.claims, committer: &s.committer,
-		ensureLimits: s.ensureLimits,
+		gangs: &s.gangs, ensureLimits: s.ensureLimits,
 	}
 	if byHeartbeat {
 		s.heartbeat = newHeartbeatMode(s)
@@ -107,7 +116,7 @@ func (s *Scheduler) Policy() Policy {
 }
 
 // Schedule makes up to about limit grants, and says when it next has work even if nothing happens: now if it stopped
-// at the limit, and the zero time for never. In heartbeat mode it grants only what preemption has claimed.
+// at the limit, and the zero time for never. In heartbeat mode it grants only gangs, backfill and preemption's claims.
 // The grants are valid until the next call of Schedule or Heartbeat.
 func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake time.Time) {
 	clear(s.committer.grants)
@@ -115,19 +124,38 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 	if s.paused {
 		return nil, time.Time{}
 	}
+	s.holds.now = now
 	if len(s.claims.changedNodes) > 0 {
 		s.ensureLimits()
 		s.preemption.fulfilClaimsOnChangedNodes()
 	}
-	if s.global == nil {
-		return s.committer.grants, time.Time{}
+	s.serveHolds()
+	if s.global != nil {
+		s.blockedAMs.recheck(now)
+		if s.global.hasWork(now) {
+			s.ensureLimits()
+			s.global.schedule(s.partitions, now, limit)
+		}
+		wake = s.global.nextWake(now)
+	} else if s.triggers.changed && !s.gangs.isIdle() {
+		s.triggers.changed = false
+		s.heartbeat.serveGangs(s.partitions, limit)
+		if s.gangs.hasUnseenChange() || s.triggers.changed {
+			wake = now
+		}
 	}
-	s.blockedAMs.recheck(now)
-	if s.global.hasWork(now) {
+	if !s.gangs.isIdle() {
+		wake = earliest(wake, s.gangs.wake())
+	}
+	return s.committer.grants, wake
+}
+
+// serveHolds comes before every other grant that is not preemption's.
+func (s *Scheduler) serveHolds() {
+	if !s.gangs.isIdle() {
 		s.ensureLimits()
-		s.global.schedule(s.partitions, now, limit)
+		s.gangs.serveHolds()
 	}
-	return s.committer.grants, s.global.nextWake(now)
 }
 
 // Heartbeat offers a reporting node to the queues, in heartbeat mode. In global mode it does nothing.
@@ -138,8 +166,13 @@ func (s *Scheduler) Heartbeat(n *Node, now time.Time) []Grant {
 		return nil
 	}
 	s.ensureLimits()
+	s.holds.now = now
+	s.serveHolds()
 	s.blockedAMs.recheck(now)
 	s.heartbeat.nodeUpdate(n, now)
+	if len(s.committer.grants) > 0 { // a gang may have been waiting for its turn behind them
+		s.triggers.changed = true
+	}
 	return s.committer.grants
 }
 
@@ -170,6 +203,7 @@ func (s *Scheduler) ensureLimits() {
 		return
 	}
 	s.limitsInvalid = false
+	s.holds.reshape()
 	s.policy.UpdateLimits()
 	for _, p := range s.partitions {
 		s.tree.republishAll(p.root)

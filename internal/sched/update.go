@@ -94,15 +94,22 @@ func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
 	if len(u.Blacklist)+len(u.Unblacklist) > 0 {
 		app.updateBlacklist(u.Blacklist, u.Unblacklist)
 		s.reservations.unreserveIf(app, app.Blacklists)
+		s.holds.replanAllOf(app)
 		s.tree.wakeApp(app)
 	}
 	for _, r := range u.SchedulingRequests {
 		s.applySchedulingRequest(app, r)
 	}
-	if len(u.Asks) == 0 {
-		return nil
+	if len(u.Asks) > 0 {
+		surplus = s.applyResourceRequests(app, u.Asks, false)
 	}
-	return s.applyResourceRequests(app, u.Asks, false)
+	if len(u.Asks)+len(u.SchedulingRequests)+len(u.Blacklist)+len(u.Unblacklist) > 0 {
+		s.gangs.refreshIfAny(app)
+		if app.timed && app.am != nil { // the AM is expected to end only while it asks for nothing
+			s.holds.timesChanged(app)
+		}
+	}
+	return surplus
 }
 
 // applyResourceRequests enters ResourceRequests, for an application's AM or else for its tasks. It takes those for *
@@ -184,6 +191,9 @@ func (s *Scheduler) applyAnyRequest(k *Ask, size yarn.Resource, count int32, sur
 // setDemand changes an ask's size and count for any reason but a grant, and gives up the reservations and preemption
 // claims that it no longer needs.
 func (s *Scheduler) setDemand(k *Ask, size yarn.Resource, count int32) {
+	if k.hold != nil && (count == 0 || size != k.Size) {
+		s.holds.end(k.hold)
+	}
 	change := s.demand.setCount(k, size, count)
 	s.tree.addUsage(k.account, &change, 1)
 	s.reservations.trim(k)

@@ -29,6 +29,11 @@ const (
 	Constraint       Reason = "PLACEMENT_CONSTRAINT"
 	Preempting       Reason = "AWAITING_PREEMPTION"
 	AMLaunching      Reason = "AM_NOT_REGISTERED"
+	GangIncomplete   Reason = "GANG_INCOMPLETE"
+	GangTooLarge     Reason = "GANG_TOO_LARGE"
+	GangWaiting      Reason = "GANG_WAITING"
+	GangAMHeld       Reason = "GANG_AM_HELD_BACK"
+	SavedForOther    Reason = "SAVED_FOR_ANOTHER"
 )
 
 // A Wait is why an application gets nothing now. Every rendering of that, on any page or in any command, comes from this one value.
@@ -45,7 +50,8 @@ type Wait struct {
 	Locations          []string // some of the hosts and racks concerned
 
 	// For AppCount: the applications that run, and that may. For ClusterFull: the nodes that this ask has reserved, and
-	// all nodes. For Preempting, Count is the ask's preemption claims.
+	// all nodes. For Preempting, Count is the ask's preemption claims. For a gang, MaxCount is its members, and Count those
+	// that are asked for (GangIncomplete) or that would fit (GangTooLarge).
 	Count, MaxCount int
 
 	Stale             int // for ClusterFull and EmptyPartition: nodes that have missed their heartbeats, or are decommissioning
@@ -54,14 +60,25 @@ type Wait struct {
 	NonExclusiveLabel string // for ClusterFull: the non-exclusive partition that the figures are of, if the ask fits no other
 	Labelled          bool   // for ClusterFull: the cluster has nodes with labels
 
-	Ahead yarn.AppID    // for BehindOthers: the application for whose ask, of the size in Limit, headroom is held
+	Ahead yarn.AppID    // for BehindOthers: the application for whose ask, of the size in Limit, headroom is held; see also AheadStart
 	Rule  string        // for Constraint: what it wants, in words
 	For   time.Duration // for Preempting: until the first kill
+
+	Rack    yarn.RackRule // of a gang
+	Crowded bool          // for GangWaiting: the AMs of other waiting gangs hold part of what it needs
+	Saving  bool          // resources are being saved up for this request
+
+	// Start is when time limits will have made room for this request, and is zero if they do not say. With Promised, it
+	// rests on no estimate, and backfill cannot delay it.
+	Start    time.Time
+	Promised bool
+	// AheadStart is the Start of Ahead, when resources are being saved up for that application.
+	AheadStart time.Time
 }
 
 // Sentence says it in words. The caller has more to say of NoNodes and AMLaunching.
 func (w Wait) Sentence(types yarn.ResourceTypes) string {
-	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit))
+	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit)) + w.startSentence()
 	if w.Label != "" && w.Reason != EmptyPartition {
 		text += fmt.Sprintf(" It asks for the partition %q.", w.Label)
 	}
@@ -122,6 +139,15 @@ func (w Wait) cause(used, asked, limit string) string {
 			w.Count, asked, w.For.Round(time.Second))
 	case AMLaunching:
 		return "The ApplicationMaster has a container, but has not registered."
+	case GangIncomplete:
+		return fmt.Sprintf("The gang has %d containers, and only %d are asked for. None is granted until all are.", w.MaxCount, w.Count)
+	case GangTooLarge, GangWaiting:
+		return w.gangCause(used, asked, limit)
+	case GangAMHeld:
+		return fmt.Sprintf("The ApplicationMaster is held back, since it might take room that the gang of %v needs, "+
+			"and each would then wait for the other.", w.Ahead)
+	case SavedForOther:
+		return w.savedFor() + fmt.Sprintf(" A container of %s may use them only if its time limit shows that it cannot delay that.", asked)
 	case NotWaiting:
 	}
 	return ""

@@ -170,6 +170,25 @@ func (*policy) OverUserLimit(a *sched.Account) (over, common bool) {
 	return user.leaf.calc.less(user.userLimit(), a.Used), user.weight.value == 1
 }
 
+// MaxUserLimit implements sched.SharingPolicy. A resource of which the leaf is guaranteed nothing is not limited.
+func (*policy) MaxUserLimit(a *sched.Account) (most yarn.Resource, setting string) {
+	user := userOf(a)
+	q := user.leaf
+	most = user.applyWeight(q.calc.roundUp(q.maxUserLimit))
+	for i, amount := range most {
+		if amount == 0 && i != yarn.Memory {
+			most[i] = sched.Unlimited[i]
+		}
+	}
+	switch {
+	case user.weight.value < 1:
+		return most, user.weight.key
+	case q.factorApplies():
+		return most, q.limitKeys.userLimitFactor
+	}
+	return most, q.limitKeys.maxCapacity
+}
+
 // WhyOverUserLimit implements sched.ReportingPolicy. It names the setting that decides the user's limit now.
 func (*policy) WhyOverUserLimit(a *sched.Account) sched.Wait {
 	user := userOf(a)

@@ -105,4 +105,6 @@ func (*policy) UserChanged(*sched.Account)                       {}
 func (*policy) OverUserLimit(*sched.Account) (over, common bool) { return false, true }
 func (*policy) WhyOverUserLimit(*sched.Account) sched.Wait       { return sched.Wait{} }
 
+func (*policy) MaxUserLimit(*sched.Account) (yarn.Resource, string) { return sched.Unlimited, "" }
+
 func (*policy) MaxCapacitySetting(a *sched.Account) string { return queueOf(a.Queue).max.setting }

@@ -64,6 +64,8 @@ func (*policy) WhyOverUserLimit(*sched.Account) sched.Wait       { return sched.
 func (*policy) MaxCapacitySetting(*sched.Account) string         { return "" }
 func (*policy) MayStartAM(*sched.App) bool                       { return true }
 
+func (*policy) MaxUserLimit(*sched.Account) (yarn.Resource, string) { return sched.Unlimited, "" }
+
 // Headroom is all that is free in the cluster.
 func (p *policy) Headroom(*sched.App) yarn.Resource {
 	return p.s.Cluster().Sub(p.queue.Account().Used)

@@ -19,6 +19,7 @@ type app struct {
 	attempt  yarn.AttemptID
 	am       []yarn.ResourceRequest // nil for an unmanaged one
 
+	gang      int32
 	preempted int
 }
 
@@ -42,7 +43,9 @@ func (p *Player) submit(s *step) {
 		ID: yarn.AppID{Cluster: 1, Seq: p.submitted}, User: a.owner, Name: a.name, Queue: s.option("queue", yarn.DefaultQueue),
 		Lifetime: duration(s.option("lifetime", "0")), Unmanaged: true, Recovered: s.flag("recovered"), Started: s.flag("started"),
 		Label: s.option("label", ""), AMLabel: s.option("am-label", ""),
+		Rack: yarn.RackRule(s.option("rack", "")), TimeLimit: duration(s.option("limit", "0")),
 	}
+	a.gang = int32(number(s.option("gang", "0")))
 	if priority := s.option("priority", ""); priority != "" {
 		r.Priority = int32(number(priority))
 		r.HasPriority = true
@@ -70,14 +73,35 @@ func (p *Player) submit(s *step) {
 	} else {
 		p.s.StartAttempt(entry, a.attempt, a.am)
 	}
+	p.formGang(a)
+	if a.lifetime > 0 {
+		p.s.SetDeadline(entry, p.now.Add(a.lifetime), nil)
+	}
+}
+
+func (p *Player) formGang(a *app) {
+	if a.gang > 0 {
+		p.s.SetGang(a.App, a.gang)
+	}
+}
+
+func (p *Player) setGang(s *step) { p.s.SetGang(p.app(s).App, int32(number(s.word()))) }
+
+func (p *Player) setDeadline(s *step) {
+	a := p.app(s)
+	p.s.SetDeadline(a.App, p.now.Add(duration(s.word())), p.where(func(c *sched.Container) bool { return c.App == a.App }))
 }
 
 func (p *Player) ask(s *step) {
 	a := p.app(s)
 	count, size, _ := strings.Cut(s.word(), "x")
+	id := int64(number(s.option("id", "0")))
+	if s.flag("gang") {
+		id += yarn.FirstGangRequestID
+	}
 	p.update(a, sched.Update{Asks: resourceRequests(yarn.ResourceRequest{
 		Count: int32(number(count)), Size: containerSize(size), Label: s.option("label", ""),
-		Priority: int32(number(s.option("priority", "1"))), RequestID: int64(number(s.option("id", "0"))),
+		Priority: int32(number(s.option("priority", "1"))), RequestID: id,
 	}, s.option("at", yarn.Anywhere))})
 }
 
@@ -144,6 +168,8 @@ func (p *Player) adopt(s *step) {
 	a := p.app(s)
 	c := &sched.Container{App: a.App, Node: p.nodeList(s.word())[0], Size: containerSize(s.word()), Priority: 1, Locality: sched.OffSwitch}
 	c.ID = yarn.NewContainerID(a.attempt, 1, int64(len(p.containers)+1))
+	c.Member = s.flag("member")
+	c.Granted = p.now.UnixNano()
 	p.s.RecoverContainer(c, s.option("label", ""), nil)
 	p.containers = append(p.containers, c)
 }
@@ -159,6 +185,7 @@ func (p *Player) restart(a *app) {
 	p.endAttempt(a)
 	a.attempt.Number++
 	p.s.StartAttempt(a.App, a.attempt, a.am)
+	p.formGang(a)
 }
 
 func (p *Player) finish(s *step) {

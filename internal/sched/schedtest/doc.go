@@ -56,18 +56,22 @@
 // # Applications
 //
 //	app A [user=ann] [groups=G,H] [real=USER] [queue=default] [priority=N] [lifetime=DURATION] [am=SIZE [at=LOCATIONS]]
-//	      [recovered] [started] [label=L] [am-label=L]
+//	      [recovered] [started] [label=L] [am-label=L] [gang=N] [rack=preferred|required] [limit=DURATION]
 //	                            submits, with an unmanaged AM by default. A rejection prints "FAILED: " and why.
-//	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L]
+//	                            The engine plans by the lifetime and the time limit, but only a step ends anything.
+//	gang A N                    makes the next N containers a gang.
+//	deadline A DURATION         sets its deadline, from now.
+//	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L] [gang]
 //	                            sends one ResourceRequest for each host, rack or *, and for * alone by default.
-//	                            A ! clears relaxLocality. It prints any surplus.
+//	                            A ! clears relaxLocality. It prints any surplus. With gang, the id is that of a gang request.
 //	place A 2x1024 [id=0] [tags=T,U] [rule=node:0:0:T,rack:1:*:U]
 //	                            is a SchedulingRequest. Each rule is SCOPE:MIN:MAX:[all/|others/]TAG.
 //	blacklist A LOCATIONS, unblacklist A LOCATIONS
 //	fetch A                     the AM learns of its grants. Unless told otherwise, all do so at once.
 //	release A N, exit A N       ends the N oldest task containers.
 //	resize A SIZE               changes the oldest.
-//	adopt A NODE SIZE [label=L] recovers a container from before a restart.
+//	adopt A NODE SIZE [label=L] [member]
+//	                            recovers a container from before a restart.
 //	crash A                     ends the attempt, with its containers, and starts another.
 //	finish A                    ends the application.
 //	move A QUEUE [user= groups=], prioritise A N [user= groups=]

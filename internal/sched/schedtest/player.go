@@ -42,6 +42,9 @@ func NewPlayer[C sched.Config](t testing.TB, mode string, load Loader[C]) *Playe
 // Scheduler is the engine, or nil before it has started.
 func (p *Player) Scheduler() *sched.Scheduler { return p.s }
 
+// Containers lists those that run, oldest first.
+func (p *Player) Containers() []*sched.Container { return p.containers }
+
 // Now is the story's clock.
 func (p *Player) Now() time.Time { return p.now }
 
@@ -62,7 +65,7 @@ var engineVerbs = map[string]func(*Player, *step){
 	"blacklist": (*Player).blacklist, "unblacklist": (*Player).blacklist,
 	"fetch": (*Player).fetch, "release": (*Player).exit, "exit": (*Player).exit, "resize": (*Player).resize,
 	"adopt": (*Player).adopt, "crash": (*Player).crash, "finish": (*Player).finish,
-	"move": (*Player).move, "prioritise": (*Player).prioritise,
+	"move": (*Player).move, "prioritise": (*Player).prioritise, "gang": (*Player).setGang, "deadline": (*Player).setDeadline,
 
 	"show": (*Player).show, "why": (*Player).why,
 }

@@ -1,0 +1,177 @@
+package sched
+
+import (
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// backfill gives what the holds have booked in a partition to the asks that cannot delay them, in the policy's order. It
+// runs after the partition's other passes, so it serves only asks that found nothing else. Gangs are backfilled in their turn.
+func (gs *gangScheduler) backfill(pass *pass, p *Partition, limit int) {
+	if len(p.held.buckets) == 0 && gs.holds.heldLimits == 0 || p.root.PendingContainers == 0 || gs.isOverBudget() {
+		return
+	}
+	pass.begin(p, gs.holds.now)
+	defer pass.end()
+	apps := gs.backfillCandidates(p)
+	for len(apps) > 0 && !gs.isOverBudget() {
+		if len(gs.committer.grants) >= limit {
+			gs.recheckAt = gs.holds.now
+			return
+		}
+		gs.budget.visits += len(apps)
+		first := 0
+		for i, a := range apps {
+			if gs.before(a, apps[first]) {
+				first = i
+			}
+		}
+		granted := slices.ContainsFunc(apps[first].demand.open, gs.tryBackfill)
+		if !granted {
+			apps = slices.Delete(apps, first, first+1)
+		}
+	}
+}
+
+// backfillCandidates lists the applications with asks that some hold admits.
+func (gs *gangScheduler) backfillCandidates(p *Partition) (apps []*Account) {
+	consider := func(app *App) {
+		a := app.In(p)
+		if a == nil || a.demand.sizes == 0 || !app.active {
+			return
+		}
+		admits := func(h *hold) bool { return gs.holds.admits(h, app, a.demand.open[0].AM) }
+		if slices.ContainsFunc(gs.holds.list, admits) {
+			apps = append(apps, a)
+		}
+	}
+	for _, h := range gs.holds.list {
+		gs.relieveStall(h, p)
+		for _, app := range h.exempt {
+			consider(app)
+		}
+	}
+	if gs.tree.demand.servable > 0 {
+		gs.budget.visits += len(gs.holds.timedApps) / 8
+		for _, app := range gs.holds.timedApps {
+			consider(app)
+		}
+	}
+	return apps
+}
+
+// tryBackfill grants one container, if the holds in its way admit it and every other limit allows it.
+func (gs *gangScheduler) tryBackfill(k *Ask) (granted bool) {
+	if k.bits == 0 || k.grows != nil || k.hold != nil || userOverLimit(gs.policy, k) || gs.calc.queueAtMaxCapacity(k) != nil {
+		return false
+	}
+	for a := k.user(); a != nil; a = a.Parent {
+		if a.held != nil && !gs.calc.fits(k.Size, gs.holds.spare(a.held)) && !gs.holds.admits(a.held.hold, k.App, k.AM) {
+			return false
+		}
+	}
+	p := k.account.Partition
+	search := gs.nodes.searchFor(k)
+	n := search.nearest()
+	switch {
+	case n != nil && gs.holds.keepsOut(k) == nil:
+		return false // it needs nothing that is booked, and waits only for locality or a heartbeat
+	case n == nil && p.hold != nil && gs.holds.admits(p.hold, k.App, k.AM):
+		n = search.inIndex(&p.held, inHeld)
+	}
+	if n == nil || k.AM && !(gs.policy.MayStartAM(k.App) && gs.admitsAM(k)) {
+		return false
+	}
+	gs.noteBackfill(k, n)
+	level, _ := k.LocalityOn(n)
+	gs.committer.commit(k, n, level)
+	return true
+}
+
+// noteBackfill comes before a grant that may use what a hold has booked, and records the promise that it must not delay.
+func (gs *gangScheduler) noteBackfill(k *Ask, n *Node) {
+	h := gs.holds.keepsOut(k)
+	if n.pin != nil && (h == nil || n.pin.hold.start.Before(h.start)) {
+		h = n.pin.hold
+	}
+	app := k.App
+	if h == nil || h.start.IsZero() || !app.timed || app.amBackfilled && !app.backfilledOn.ended {
+		return
+	}
+	app.backfilledOn = h
+	app.backfilledUntil = h.start
+	app.amBackfilled = k.AM && !app.endsBy(gs.holds.now, h.horizon, true)
+	if app.amBackfilled {
+		h.guests = append(h.guests, app)
+	}
+}
+
+// evictGuests preempts the backfilled AMs that are still in the way of a gang when its start has come.
+func (gs *gangScheduler) evictGuests(containers ContainerRegistry) {
+	for _, h := range gs.holds.list {
+		if len(h.guests) == 0 || h.start.IsZero() || gs.holds.now.Before(h.start) {
+			continue
+		}
+		g := h.gang
+		for _, app := range h.guests {
+			am := app.am
+			if am != nil && app.amBackfilled && app.backfilledOn == h && h.short[am.lease] && h.addShort(am, yarn.Resource{}) {
+				containers.Evict(am, Eviction{For: g.app, Size: g.amount, Cause: "was promised this room before the container was backfilled"})
+			}
+		}
+	}
+}
+
+// stallTime is how long a hold with no start goes without gaining anything before it counts as stalled.
+const stallTime = 2 * time.Minute
+
+// noteProgress follows each plan.
+func (gs *gangScheduler) noteProgress(h *hold) {
+	if !h.start.IsZero() {
+		h.progressAt = gs.holds.now
+		return
+	}
+	var lacking int64
+	addLack := func(need, available yarn.Resource) {
+		for i, amount := range gs.calc.counted(need) {
+			lacking += min(max(amount-available[i], 0), amount)
+		}
+	}
+	for n, need := range h.placement.byNode() {
+		addLack(need, n.idle())
+	}
+	for i := range h.binding {
+		addLack(h.binding[i].need, gs.available(&h.binding[i]))
+	}
+	if lacking < h.lacking {
+		h.progressAt = gs.holds.now
+	}
+	h.lacking = lacking
+}
+
+// relieveStall ends the deadlock in which a gang waits for containers whose application waits for a few more, as the
+// reducers of a job wait for its last maps. Once a hold has stalled, running applications whose whole demand fits in what
+// is idle may take it. The hold is twice as patient each time, so that in the end it outlasts tasks that are merely long.
+func (gs *gangScheduler) relieveStall(h *hold, p *Partition) {
+	if !h.start.IsZero() || gs.holds.now.Sub(h.progressAt) < h.patience || h.gang.partitions[0] != p {
+		return
+	}
+	idle := p.size.Sub(p.root.Used)
+	var apps []*App
+	for app := range p.root.apps() {
+		gs.budget.visits++
+		a := app.In(p)
+		if a.demand.sizes != 0 && a.Used != a.AMUsed && gs.calc.fits(a.Pending, idle) && !app.exemptFrom[h] {
+			apps = append(apps, app)
+		}
+	}
+	if len(apps) > 0 {
+		h.setExempt(append(apps, h.exempt...)) // until the next plan
+		h.plannedAt = 0
+		h.progressAt = gs.holds.now
+		h.patience *= 2
+		gs.triggers.changed = true
+	}
+}
