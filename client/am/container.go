@@ -33,6 +33,8 @@ type ExitError struct {
 	Status int
 	// Diagnostics are the cluster's explanation.
 	Diagnostics string
+	// Time is when the AM learned of it. Those of several containers are in the order in which the cluster reported them.
+	Time time.Time
 }
 
 // Error gives the status and the diagnostics.
@@ -194,6 +196,27 @@ func (c *Container) Wait(ctx context.Context) error {
 	return context.Cause(c.am.lifetime)
 }
 
+// Stop asks the node to kill the process of a container that has been started. Wait then returns only once the process
+// has gone and its logs are complete, whereas after Release it returns at once.
+func (c *Container) Stop(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	result, err := c.node.Stop(limited, []yarn.ContainerID{c.grant.ID})
+	switch {
+	case err == nil && len(result.Failed) > 0:
+		err = result.Failed[0].Err
+	case err != nil && ctx.Err() == nil && limited.Err() != nil:
+		err = fmt.Errorf("%w within %v", client.ErrUnreachable, startTimeout)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot stop %s on %s: %w", c.ID, c.Node, yarnclient.Classify(err))
+	}
+	c.am.mu.Lock()
+	defer c.am.mu.Unlock()
+	c.am.heartbeatSoon()
+	return nil
+}
+
 // Release gives the container back, and has its process killed if that runs. It does nothing after the container's end.
 func (c *Container) Release() {
 	c.am.mu.Lock()
@@ -213,7 +236,7 @@ func (c *Container) release(status int32, diagnostics string) {
 // end records the container's exit, and wakes Wait. The caller holds the AM's lock.
 func (c *Container) end(status int32, diagnostics string) {
 	if status != 0 {
-		c.exit = &ExitError{Status: int(status), Diagnostics: strings.TrimSpace(diagnostics)}
+		c.exit = &ExitError{Status: int(status), Diagnostics: strings.TrimSpace(diagnostics), Time: time.Now()}
 	}
 	delete(c.am.allocated, c.grant.ID)
 	close(c.ended)
@@ -224,6 +247,11 @@ func (c *Container) end(status int32, diagnostics string) {
 func (c *Container) CopyLog(ctx context.Context, to io.Writer, name string) error {
 	log := c.am.cluster.LogURL(c.grant.NodeHTTP, c.ID, name)
 	return yarnclient.Classify(c.am.cluster.CopyLog(log.WithToken(ctx, c.logToken()), to, log, 0))
+}
+
+// LogURL is where the container's node serves one of its logs.
+func (c *Container) LogURL(name string) string {
+	return string(c.am.cluster.LogURL(c.grant.NodeHTTP, c.ID, name))
 }
 
 // credentials are the container's token file. Where nodes authenticate, it lets the container read its application's logs.

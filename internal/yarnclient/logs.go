@@ -94,6 +94,15 @@ func (c *Client) LogTail(ctx context.Context, log LogURL, size int64) (string, e
 	return tail.String(), err
 }
 
+// LogSize returns the present size of a log, without reading it.
+func (c *Client) LogSize(ctx context.Context, log LogURL) (int64, error) {
+	part, err := c.openLog(ctx, log, 1, false)
+	if err != nil {
+		return 0, err
+	}
+	return part.end, part.copy(io.Discard, part.start)
+}
+
 // A logPart is a node's response, read up to the end of its header. What follows are the log's bytes from start to end.
 type logPart struct {
 	*bufio.Reader
