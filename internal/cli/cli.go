@@ -34,6 +34,7 @@ import (
 var commands = []command{
 	localCommand,
 	runCommand,
+	attachCommand,
 	resourceManagerCommand,
 	nodeManagerCommand,
 	whyCommand,

@@ -21,6 +21,9 @@ Fails if any task fails. Ctrl-C kills the application.
 With --each or --tasks, a task's input takes the place of {} in CMD, or else follows it, and is
 also in $HEDDLE_INPUT. A task whose input is on HDFS runs next to its blocks.
 
+With --gang, the N copies start together, and one failure stops them all. Each gets RANK,
+WORLD_SIZE, LOCAL_RANK, LOCAL_WORLD_SIZE, MASTER_ADDR, MASTER_PORT and HEDDLE_HOSTFILE.
+
 No shell reads CMD. It runs on a node, in a directory with only the shipped files, so name it
 by an absolute path, one that the node's PATH has, or ./NAME after --file.`,
 	examples: []string{
@@ -29,6 +32,7 @@ by an absolute path, one that the node's PATH has, or ./NAME after --file.`,
 		"heddle run --local --image python:3-slim -- python -V",
 		"heddle run --each 'hdfs:///logs/*.gz' --file count.py --retries 2 --output counts -- ./count.py {}",
 		`heddle run -n 10 --memory 2g --queue etl -- sh -c 'echo "$HEDDLE_TASK on $NM_HOST"'`,
+		"heddle run --gang -n 8 --gpus 1 --timeout 12h --retries 3 --file train.py -- python train.py",
 	},
 	options:  runOptions,
 	operands: trailingOperands,
@@ -48,12 +52,17 @@ func runTasks(ctx context.Context, c *commandLine) error {
 	if err != nil {
 		return err
 	}
+	return runJob(ctx, config, source.clientConfig(), job)
+}
+
+// clientConfig is the same configuration, as the public client takes it.
+func (source configSource) clientConfig() client.Config {
 	settings := map[string]string{}
 	for _, pair := range source.overrides {
 		name, value, _ := strings.Cut(pair, "=")
 		settings[name] = value
 	}
-	return runJob(ctx, config, client.Config{Dir: source.dir, Settings: settings}, job)
+	return client.Config{Dir: source.dir, Settings: settings}
 }
 
 func runOnLocalCluster(ctx context.Context, source configSource, job taskrun.Job) error {

@@ -27,6 +27,7 @@ const (
 
 // A runDisplay shows on stderr how a job is going: a bar on a terminal, and else plain lines.
 type runDisplay struct {
+	command  string // which begins its notes
 	screen   io.Writer
 	width    func() int // nil without a terminal
 	terse    bool       // print no counts or summary: a single copy without a terminal is just a remote command
@@ -59,7 +60,7 @@ func (t *throttle) do(text string, show func()) {
 
 func newRunDisplay(job taskrun.Job) *runDisplay {
 	now := time.Now()
-	d := &runDisplay{screen: os.Stderr, began: now, changed: now, progress: throttle{at: now}}
+	d := &runDisplay{command: "run", screen: os.Stderr, began: now, changed: now, progress: throttle{at: now}}
 	if fd := int(os.Stderr.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
 		d.width = func() int {
 			if width, _, err := term.GetSize(fd); err == nil && width > 1 {
@@ -75,7 +76,7 @@ func newRunDisplay(job taskrun.Job) *runDisplay {
 func (d *runDisplay) output() taskrun.Output {
 	return taskrun.Output{
 		Stdout: d.clearingBar(os.Stdout), Stderr: d.clearingBar(os.Stderr), Progress: d.update, Summary: d.summarize,
-		Warn: func(text string) { d.note("warning: " + text) },
+		Warn: func(text string) { d.note("warning: " + text) }, Note: d.note,
 	}
 }
 
@@ -118,7 +119,7 @@ func (d *runDisplay) startLine() {
 
 func (d *runDisplay) note(text string) {
 	d.startLine()
-	fmt.Fprintf(d.screen, "%s run: %s\n", program(), printable(text))
+	fmt.Fprintf(d.screen, "%s %s: %s\n", program(), d.command, printable(text))
 }
 
 func (d *runDisplay) update(p taskrun.Progress) {
@@ -165,7 +166,7 @@ func (d *runDisplay) draw(p taskrun.Progress) {
 	width := d.width() - 1
 	text := taskCounts(p) + d.timeLeft(p) // a full line would wrap on some terminals
 	if cells := min(barCells, width-len(text)-len("[] ")); cells > 0 {
-		full := cells * (p.Done + p.Failed) / (p.Waiting + p.Running + p.Done + p.Failed)
+		full := cells * (p.Done + p.Failed) / max(1, p.Waiting+p.Running+p.Done+p.Failed)
 		text = "[" + strings.Repeat("#", full) + strings.Repeat("-", cells-full) + "] " + text
 	}
 	lines := []string{text[:min(len(text), width)]}
@@ -190,6 +191,9 @@ func (d *runDisplay) summarize(s taskrun.Summary) {
 	round := func(t time.Duration) time.Duration { return t.Round(10 * time.Millisecond) }
 	average := s.Total / time.Duration(s.Done+s.Failed)
 	text := fmt.Sprintf("%d of %s done in %v", s.Done, plural(s.Tasks, "task"), round(time.Since(d.began)))
+	if s.Kept > 0 {
+		text += fmt.Sprintf(", and %d kept from before", s.Kept)
+	}
 	text += fmt.Sprintf("\n  time per task: %v to %v, %v on average", round(s.Shortest), round(s.Longest), round(average))
 	text += fmt.Sprintf("\n  retries: %d after a failure, %d after a lost container", s.Retries, s.Restarts)
 	if withLocality := s.Localities[am.NodeLocal] + s.Localities[am.RackLocal] + s.Localities[am.OffSwitch]; withLocality > 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 
@@ -20,7 +21,9 @@ const (
 	maxCopies       = 100_000
 	maxVCores       = 1 << 20
 	defaultMemoryMB = 1024
-	gpuType         = "yarn.io/gpu"
+	gpuType         = taskrun.GPUType
+
+	defaultGangTimeout = 2 * time.Minute
 )
 
 var runOptions = []option{
@@ -47,6 +50,8 @@ var runOptions = []option{
 	},
 	{name: "--name", values: "NAME", usage: "call the application NAME (default the command's)"},
 	{name: "--queue", values: "Q", usage: "submit to queue Q (default " + yarn.DefaultQueue + ")"},
+	{name: "--label", values: "LABEL", usage: "run on the nodes with LABEL (default the queue's)", check: notEmpty},
+	{name: "--priority", values: "N", usage: "give the application priority N in its queue; higher goes first"},
 	{name: "--memory", values: "SIZE", usage: "give each task SIZE of memory, such as 512m or 2g (default 1024m)"},
 	{name: "--vcores", values: "N", usage: "give each task N vcores (default 1)"},
 	{name: "--gpus", values: "N", usage: "give each task N of " + gpuType},
@@ -54,7 +59,12 @@ var runOptions = []option{
 	{name: "--rack", values: "RACK", usage: "prefer the nodes of RACK; may be repeated", check: notEmpty, repeats: true},
 	{name: "--parallel", values: "N", usage: "run at most N tasks at once (default as many as fit)"},
 	{name: "--retries", values: "N", usage: "try a failed task up to N more times (default 0)"},
-	{name: "--timeout", values: "TIME", usage: "fail a try that runs longer than TIME, such as 90s or 2h"},
+	{name: "--timeout", values: "TIME", usage: "fail a try that runs longer than TIME, such as 90s or 2h; it lets the run be backfilled"},
+	{name: "--fail-fast", usage: "stop the other tasks once one has failed its last try"},
+	{name: "--stream", usage: "print each line as it is written"},
+	{name: "--gang", usage: "start the N copies together, stop all if one fails, and print their lines after [RANK]"},
+	{name: "--gang-rack", values: "RULE", usage: "keep the gang on one rack: preferred or required"},
+	{name: "--gang-timeout", values: "TIME", usage: "on Hadoop, let go of a gang's containers unless all come within TIME (default 2m)"},
 	{
 		name:   "--then",
 		values: "CMD",
@@ -62,6 +72,8 @@ var runOptions = []option{
 		check:  notEmpty,
 	},
 	{name: "--output", values: "DIR", usage: "put each task's output in a file in DIR, a local path or a URL", check: notEmpty},
+	{name: "--resume", usage: "run only the tasks that have no result in --output"},
+	{name: "--keep-stale", usage: "let --resume keep results although the command, its files or the inputs have changed"},
 	{name: "--detach", usage: "print the application's id, and leave it running"},
 	{
 		name:   "--am-binary",
@@ -77,9 +89,11 @@ func parseJob(c *commandLine) (taskrun.Job, error) {
 	parallel, errParallel := c.count("--parallel", 0, 1, math.MaxInt32)
 	retries, errRetries := c.count("--retries", 0, 0, math.MaxInt32)
 	timeout, errTimeout := c.duration("--timeout")
+	gangTimeout, errGangTimeout := c.duration("--gang-timeout")
+	priority, errPriority := c.count("--priority", 0, 0, math.MaxInt32)
 	size, errSize := parseTaskSize(c)
 	env, errEnv := parseEnv(c.given["--env"])
-	if err := errors.Join(errCopies, errParallel, errRetries, errTimeout, errSize, errEnv); err != nil {
+	if err := errors.Join(errCopies, errParallel, errRetries, errTimeout, errGangTimeout, errPriority, errSize, errEnv); err != nil {
 		return taskrun.Job{}, err
 	}
 	job := taskrun.Job{
@@ -102,6 +116,17 @@ func parseJob(c *commandLine) (taskrun.Job, error) {
 		Output:   c.value("--output"),
 		Detach:   c.has("--detach"),
 		AMBinary: c.value("--am-binary"),
+
+		Label:     c.value("--label"),
+		Priority:  priority,
+		Stream:    c.has("--stream"),
+		FailFast:  c.has("--fail-fast"),
+		Resume:    c.has("--resume"),
+		KeepStale: c.has("--keep-stale"),
+
+		Gang:        c.has("--gang"),
+		GangRack:    client.RackRule(c.value("--gang-rack")),
+		GangTimeout: cmp.Or(gangTimeout, defaultGangTimeout),
 	}
 	return job, checkJob(c, job)
 }
@@ -115,6 +140,30 @@ func checkJob(c *commandLine, job taskrun.Job) error {
 		return usagef("%s each say what the tasks are; give one of them", strings.Join(sources, " and "))
 	case len(job.Globs) > 0 && slices.Contains(job.Command, "--") && exists(job.Globs[len(job.Globs)-1]) && isData(job.Command[0]):
 		return usagef("%q is not a program, so your shell seems to have expanded the pattern of --each; put it in quotes", job.Command[0])
+	}
+	for _, pair := range [][2]string{
+		{"--resume", "--output"}, {"--keep-stale", "--resume"}, {"--gang-rack", "--gang"}, {"--gang-timeout", "--gang"},
+	} {
+		if c.has(pair[0]) && !c.has(pair[1]) {
+			return usagef("%s needs %s", pair[0], pair[1])
+		}
+	}
+	if job.Gang {
+		return checkGang(c, job)
+	}
+	return nil
+}
+
+func checkGang(c *commandLine, job taskrun.Job) error {
+	switch {
+	case c.has("--each") || c.has("--tasks"):
+		return usagef("a gang is -n copies of one command, so --gang goes with neither --each nor --tasks")
+	case c.has("--parallel"):
+		return usagef("all the tasks of a gang run at once, so --gang does not go with --parallel")
+	case c.has("--host") || c.has("--rack"):
+		return usagef("--gang goes with neither --host nor --rack; use --gang-rack or --label")
+	case c.has("--gang-rack") && job.GangRack != client.RackPreferred && job.GangRack != client.RackRequired:
+		return usagef("--gang-rack %q: give preferred or required", job.GangRack)
 	}
 	return nil
 }

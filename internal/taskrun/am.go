@@ -50,6 +50,14 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(specVariable)), &m.jobSpec) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
+	if m.KeptInFile {
+		kept, err := os.ReadFile(keptFile)
+		if err != nil {
+			return err
+		}
+		m.Kept = kept
+	}
+	m.describeForAttach()
 	pool := newContainerPool(m.FileSettings)
 	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".", m.StagingProtection)
 	page := "stdout"
@@ -67,6 +75,7 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	defer m.Close()
 	m.blacklist = newBlacklist(m.Master, m.Size)
 	m.journal = &journal{tally: newTally(m.Tasks), dir: batches, attempt: m.Attempt(), log: log, progress: m.SetProgress}
+	m.journal.keep(m.Kept)
 
 	outcome := m.run(ctx, pool)
 	if ctx.Err() != nil {
@@ -106,6 +115,8 @@ func (m *appMaster) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	switch {
 	case err == nil:
 		m.output = &dir
+	case m.Resumed && m.Then != "":
+		return fmt.Errorf("with --resume and --then, the nodes must be able to write to --output; %s cannot: %w", os.Getenv("NM_HOST"), err)
 	case m.Detached || strings.Contains(string(m.Then), outputVariable):
 		return fmt.Errorf("with --detach, or a --then that uses $%s, the nodes must be able to write to --output; %s cannot: %w",
 			outputVariable, os.Getenv("NM_HOST"), err)
@@ -130,11 +141,7 @@ func (m *appMaster) run(ctx context.Context, pool *dfs.Pool) error {
 		return err
 	}
 	finished := slices.Clone(m.journal.ended)
-	tasks, err := m.openTasks()
-	if err != nil {
-		return err
-	}
-	if err := m.runAll(ctx, m.Tasks, tasks, finished); err != nil {
+	if err := m.runTasks(ctx, finished); err != nil {
 		return err
 	}
 	if m.Then != "" && m.journal.Failed == 0 && !finished[m.Tasks+1] {
@@ -143,6 +150,20 @@ func (m *appMaster) run(ctx context.Context, pool *dfs.Pool) error {
 		}
 	}
 	return m.journal.failure("")
+}
+
+func (m *appMaster) runTasks(ctx context.Context, finished []bool) error {
+	if m.journal.left() == 0 || m.FailFast && m.journal.Failed > 0 {
+		return nil
+	}
+	if m.Gang {
+		return m.runGang(ctx)
+	}
+	tasks, err := m.openTasks()
+	if err != nil {
+		return err
+	}
+	return m.runAll(ctx, m.Tasks, tasks, finished)
 }
 
 // warnOfVCores warns the user if the scheduler ignores --vcores. The client cannot, because only the response to an AM's
@@ -178,14 +199,10 @@ func (m *appMaster) openTasks() (func() (task, error), error) {
 
 // runAll takes count tasks from next, and runs those that have not finished. It returns once their results are in the journal.
 func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, error), finished []bool) error {
-	both, ctx := errgroup.WithContext(ctx)
-	results := make(chan spooledResult, maxBatch)
-	last := make(chan struct{})
-	both.Go(func() error { return m.journal.write(ctx, results, last) })
-	both.Go(func() error {
-		defer close(last)
-		defer close(results)
+	return m.journal.recordFrom(ctx, func(ctx context.Context, results chan<- spooledResult) error {
 		running, ctx := errgroup.WithContext(ctx)
+		wanted, giveUp := context.WithCancel(ctx) // it ends at the first failure, with --fail-fast
+		defer giveUp()
 		if m.Parallel > 0 {
 			running.SetLimit(m.Parallel)
 		}
@@ -195,17 +212,25 @@ func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, er
 				continue
 			}
 			if err == nil {
-				err = m.admit(ctx)
+				err = m.admit(wanted)
+			}
+			if err != nil && ctx.Err() == nil && wanted.Err() != nil {
+				break
 			}
 			if err != nil {
 				running.Go(func() error { return err }) // this cancels the running tasks; an earlier error of theirs takes precedence
 				break
 			}
-			running.Go(func() error { return m.runTask(ctx, t, results) })
+			running.Go(func() error {
+				failed, err := m.runTask(ctx, wanted, t, results)
+				if failed && m.FailFast {
+					giveUp()
+				}
+				return err
+			})
 		}
 		return running.Wait()
 	})
-	return both.Wait()
 }
 
 // admit waits until another task may ask for a container, and acquires m.waiting for it. It first queues behind the tasks

@@ -1,6 +1,7 @@
 package taskrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"heddle/client"
 	"heddle/internal/webclient"
+	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
 
@@ -30,10 +32,11 @@ type containerLogs interface {
 type spooledResult struct {
 	result
 	output *os.File // nil if there is no output to pass on
+	at     int64    // where it begins there; the ranks of a gang share one spool
 }
 
-func (s *spooledResult) contents() io.Reader {
-	return io.NewSectionReader(s.output, 0, s.Stdout+s.Stderr)
+func (s *spooledResult) contents() *io.SectionReader {
+	return io.NewSectionReader(s.output, s.at, s.Stdout+s.Stderr)
 }
 
 // discard closes the spool.
@@ -49,35 +52,73 @@ func (s *spooledResult) discard() {
 }
 
 // collectOutput fetches a task's output, and passes the result on to the journal.
-func (m *appMaster) collectOutput(ctx context.Context, c containerLogs, s *spooledResult, results chan<- spooledResult) (err error) {
+func (m *appMaster) collectOutput(ctx context.Context, c containerLogs, s *spooledResult, results chan<- spooledResult) error {
 	if err := m.collecting.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer m.collecting.Release(1)
-	keep := !m.Detached || m.output != nil || m.Then != "" && !s.Then
-	if !keep && !s.failed() {
-		return send(ctx, results, *s)
+	if err := m.fetchOutput(ctx, c, s); err != nil {
+		return err
+	}
+	if err := m.saveOutput(ctx, s); err != nil {
+		return err
+	}
+	if !m.passesOn(s.result) {
+		s.discard()
+	}
+	return send(ctx, results, *s)
+}
+
+// passesOn reports whether a result's output follows it in the journal.
+func (m *appMaster) passesOn(r result) bool {
+	return r.Live || m.output == nil && (!m.Detached || m.Then != "" && !r.Then)
+}
+
+// fetchOutput gives a result a spool with its output, if anybody needs that.
+func (m *appMaster) fetchOutput(ctx context.Context, c containerLogs, s *spooledResult) (err error) {
+	if !m.passesOn(s.result) && m.output == nil && !s.failed() {
+		return nil
 	}
 	s.output, err = newSpool(".")
 	if err != nil {
 		return err
 	}
-	if err := s.fetch(ctx, c); err != nil {
+	return s.fetch(ctx, c)
+}
+
+// saveOutput puts a result in the output directory, if the AM writes there.
+func (m *appMaster) saveOutput(ctx context.Context, s *spooledResult) error {
+	if m.output == nil {
+		return nil
+	}
+	if m.Attempt() > 1 || m.Resumed {
+		s.removeSaved(*m.output)
+	}
+	if err := retryWrite(ctx, func() error { return s.save(*m.output, s.contents()) }); err != nil {
 		return err
 	}
-	if m.output != nil {
-		if m.Attempt() > 1 {
-			s.removeSaved(*m.output)
-		}
-		if err := retryWrite(ctx, func() error { return s.save(*m.output, s.contents()) }); err != nil {
+	s.Saved = true
+	return nil
+}
+
+// abandon records the end of a try that gives no result. The client has printed a part of its live output, and gets the rest.
+func (m *appMaster) abandon(ctx context.Context, c containerLogs, r result, results chan<- spooledResult) error {
+	if !m.Stream || !r.started {
+		return nil
+	}
+	s := spooledResult{result: r}
+	s.Event = tryAbandoned
+	s.ExitStatus = cmp.Or(s.ExitStatus, int(yarn.ExitAborted)) // so its logs are taken as they are
+	if err := m.collecting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer m.collecting.Release(1)
+	if s.Live && s.stopErr == nil {
+		if err := m.fetchOutput(ctx, c, &s); err != nil {
 			return err
 		}
-		s.Saved = true
 	}
-	if s.Saved || !keep {
-		s.discard()
-	}
-	return send(ctx, results, *s)
+	return send(ctx, results, s)
 }
 
 // fetch fills the spool. If the task has failed anyway, a failure to fetch only adds to its diagnostics.
@@ -126,7 +167,7 @@ func (s *spooledResult) copyOutput(ctx context.Context, c containerLogs) (err er
 	switch {
 	case report.Failure != "":
 		return fmt.Errorf("it could not be written on the task's node: %s", report.Failure)
-	case !report.Complete && !s.failed():
+	case !report.Complete && !s.failed() && !s.InGang: // a rank ends with its process, even if a child still holds the pipes
 		return fmt.Errorf("the log %q, which has its size, is cut short", yarnclient.RelayLog)
 	}
 	copyLog := func(name string, at, want int64) (int64, error) {

@@ -76,7 +76,7 @@ func TestFetchingATasksOutput(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer spool.Close()
-			s := spooledResult{result{ExitStatus: test.status}, spool}
+			s := spooledResult{result: result{ExitStatus: test.status}, output: spool}
 			err = s.fetch(t.Context(), fakeContainer{test.logs, time.Now().Add(test.outage)})
 			output, _ := io.ReadAll(s.contents())
 			if string(output) != test.output || errors.Is(err, errOutputUnavailable) != test.again || !strings.Contains(s.Diagnostics, test.says) {

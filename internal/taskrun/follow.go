@@ -11,6 +11,7 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"heddle/client"
@@ -37,13 +38,16 @@ type follower struct {
 	spool        *os.File       // holds a batch, so that a read which fails prints nothing, and a slow stdout holds up no read
 	lastActivity time.Time      // when a task was last seen to run or to end
 	seenWarnings map[string]bool
+	live         *liveOutput // nil without --stream or --gang
+	attached     *attachedTo // nil for the client that has submitted the run
+	screen       sync.Mutex  // held for each use of out, since live output comes from other goroutines
 
 	readErr      error // why the AM's logs could not be read, at the last try
 	readErrSince time.Time
 }
 
 func newFollower(r *run) *follower {
-	return &follower{
+	f := &follower{
 		run:          r,
 		tally:        newTally(r.spec.Tasks),
 		next:         map[int]int{},
@@ -51,14 +55,23 @@ func newFollower(r *run) *follower {
 		lastActivity: time.Now(),
 		seenWarnings: map[string]bool{},
 	}
+	f.tally.keep(r.spec.Kept)
+	if r.spec.Stream {
+		f.live = newLiveOutput(f)
+	}
+	return f
 }
 
+// follow prints the tasks' output until the application has ended.
 func (f *follower) follow(ctx context.Context, id string) (err error) {
 	f.spool, err = newSpool("")
 	if err != nil {
-		return f.killApplication(ctx, id, err)
+		return err
 	}
 	defer f.spool.Close()
+	if f.live != nil {
+		defer f.live.close()
+	}
 	for f.status, err = range f.client.Watch(ctx, id) {
 		if err == nil {
 			err = f.catchUp(ctx)
@@ -67,12 +80,14 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 			err = errTooManyAMs
 		}
 		if err != nil {
-			return f.killApplication(ctx, id, err)
+			return err
 		}
 	}
-	if f.output != nil && f.tally.Done+f.tally.Failed == 0 {
-		_ = f.output.Remove(f.output.Path(inputsIndex)) // no task has ended, so leave --output empty for the next run
-	}
+	return nil
+}
+
+// conclude gives the summary of a run that has ended, and returns its error.
+func (f *follower) conclude(id string) error {
 	f.out.Summary(f.tally.Summary)
 	return f.outcome(id)
 }
@@ -86,22 +101,41 @@ func (f *follower) catchUp(ctx context.Context) error {
 		}
 		f.logs[int(amContainer.Attempt.Number)] = url
 	}
+	read := f.readBatches
+	if f.attached != nil {
+		read = f.readAttached
+	}
+	if err := read(ctx); err != nil {
+		return err
+	}
+	f.report()
+	if f.live == nil {
+		return nil
+	}
+	return f.live.endOrphans(ctx, f.status)
+}
+
+var errUnreadable = errors.New("cannot read the tasks' output")
+
+func (f *follower) readBatches(ctx context.Context) error {
 	for attempt := 1; attempt <= f.status.Attempt; attempt++ {
 		for {
 			size, err := f.fetch(ctx, attempt)
 			if err != nil {
-				return fmt.Errorf("cannot read the tasks' output: %w", err)
+				return fmt.Errorf("%w: %w", errUnreadable, err)
 			} else if size == 0 {
 				break
 			}
-			if err := readBatch(io.NewSectionReader(f.spool, 0, size), f.print); err != nil {
+			err = readBatch(io.NewSectionReader(f.spool, 0, size), func(r result, _ io.Reader) error {
+				return f.print(ctx, r, io.NewSectionReader(f.spool, r.offset, min(r.attached(), size-r.offset)))
+			})
+			if err != nil {
 				return err
 			}
 			f.next[attempt]++
 			f.report()
 		}
 	}
-	f.report()
 	return nil
 }
 
@@ -167,22 +201,43 @@ func (f *follower) copyLog(ctx context.Context, log yarnclient.LogURL) (int64, e
 	return to.Seek(0, io.SeekCurrent)
 }
 
-func (f *follower) print(r result, output io.Reader) error {
-	if r.Warning != "" && !f.seenWarnings[r.Warning] {
-		f.seenWarnings[r.Warning] = true
-		f.out.Warn(r.Warning)
+// warnOnce gives a warning, unless one has been given under that key.
+func (f *follower) warnOnce(key, text string) {
+	f.screen.Lock()
+	defer f.screen.Unlock()
+	if !f.seenWarnings[key] {
+		f.seenWarnings[key] = true
+		f.out.Warn(text)
 	}
+}
+
+// print acts on one record. output is its stdout and then its stderr, or empty if the AM has not passed them on.
+func (f *follower) print(ctx context.Context, r result, output *io.SectionReader) error {
 	f.lastActivity = time.Now()
+	if r.Warning != "" {
+		f.warnOnce(r.Warning, r.Warning)
+		return nil
+	}
 	isNew := f.tally.add(r)
+	if f.live != nil {
+		if err := f.live.add(ctx, r, output); err != nil {
+			return err
+		}
+	}
 	switch {
 	case !isNew, r.Saved:
 		return nil
 	case f.output != nil:
+		if f.spec.Resumed {
+			r.removeSaved(*f.output)
+		}
 		return r.save(*f.output, output)
+	case f.live != nil:
+		return nil
 	}
-	_, err := io.CopyN(f.out.Stdout, output, r.Stdout)
+	_, err := io.Copy(f.out.Stdout, io.NewSectionReader(output, 0, r.Stdout))
 	if err == nil {
-		_, err = io.CopyN(f.out.Stderr, output, r.Stderr)
+		_, err = io.Copy(f.out.Stderr, io.NewSectionReader(output, r.Stdout, r.Stderr))
 	}
 	return err
 }
@@ -192,13 +247,15 @@ func (f *follower) report() {
 		return
 	}
 	p := Progress{Done: f.tally.Done, Failed: f.tally.Failed}
-	left := f.tally.Tasks - p.Done - p.Failed
+	left := f.tally.left()
 	if f.status.State == client.Running && f.status.Containers > 1 {
 		p.Running = min(f.status.Containers-1, left)
 		f.lastActivity = time.Now()
 	}
 	p.Waiting = left - p.Running
 	p.Reason = f.reason(p.Waiting)
+	f.screen.Lock()
+	defer f.screen.Unlock()
 	f.out.Progress(p)
 }
 
@@ -224,7 +281,7 @@ func (f *follower) reason(waiting int) string {
 // complete reports whether all that was to run has a result.
 func (f *follower) complete() bool {
 	t := f.tally
-	return t.Done+t.Failed == t.Tasks && (f.job.Then == "" || t.Failed > 0 || t.ended[t.Tasks+1])
+	return t.left() == 0 && (f.spec.Then == "" || t.Failed > 0 || t.ended[t.Tasks+1])
 }
 
 // outcome returns the error of the whole run, once the application has ended.
@@ -236,7 +293,10 @@ func (f *follower) outcome(id string) error {
 			return err
 		}
 	}
-	recorded := f.tally.Done + f.tally.Failed
+	if f.spec.FailFast && f.tally.Failed > 0 && f.status.State == client.Failed && f.readErr == nil {
+		return f.tally.failure("")
+	}
+	recorded := f.tally.Tasks - f.tally.left()
 	if f.status.State == client.Succeeded {
 		return f.tally.failure(fmt.Sprintf("%s succeeded, but its output is lost after %d of %d tasks: %v",
 			id, recorded, f.tally.Tasks, cmp.Or(f.readErr, errors.New("the ApplicationMaster's record of the rest is missing"))))

@@ -36,6 +36,7 @@ type inputWriter struct {
 	locators map[yarn.URL]*hdfs.Locator // by file system
 	out      *json.Encoder
 	sources  map[string]bool // the URLs of the file systems that the inputs are on
+	stamps   bool            // the matches of globs get stamps
 	chunk    []task
 	count    int
 }
@@ -46,7 +47,7 @@ func writeInputs(ctx context.Context, site yarnclient.Site, job Job, to io.Write
 	buffer := bufio.NewWriter(to)
 	w := &inputWriter{
 		site: site, locate: len(job.Hosts)+len(job.Racks) == 0, locators: map[yarn.URL]*hdfs.Locator{}, out: json.NewEncoder(buffer),
-		sources: map[string]bool{},
+		sources: map[string]bool{}, stamps: job.Output != "" && job.TaskList == "",
 	}
 	defer w.close()
 	add := func(input string) error { return w.add(ctx, input) }
@@ -90,6 +91,12 @@ func (w *inputWriter) flush(ctx context.Context) error {
 	group.SetLimit(lookups)
 	for i := range w.chunk {
 		t := &w.chunk[i]
+		if w.stamps {
+			group.Go(func() error {
+				t.Stamp = stampOf(ctx, w.site, string(t.Input))
+				return nil
+			})
+		}
 		if locator, name := w.locatorOf(string(t.Input)); locator != nil {
 			group.Go(func() error {
 				holders, err := locator.Holders(ctx, name)

@@ -10,10 +10,15 @@
 // and never waits for the client, and neither holds output in memory. Where no file system is shared, the AM writes the
 // batches to its log directory, and the client reads them from the NodeManager's web port.
 //
+// With live output, the AM also records where each try has started. The client reads whole lines from that container's
+// logs as they grow, and takes the rest from the record of the try's end. So a node that it cannot reach only delays them.
+//
 // The container of --then also runs this binary, as Feed, which writes the tasks' stdout to the command's stdin.
 //
-//	the client   run.go submits; inputs.go lists the inputs; follow.go prints the results
+//	the client   run.go submits; inputs.go lists the inputs; follow.go prints the results, and stream.go live output
+//	             output.go and resume.go prepare --output; attach.go follows a run that another client has submitted
 //	the AM       am.go starts tasks; task.go runs one; collect.go fetches its output; journal.go writes the batches
+//	             gather.go gets a gang's containers; gang.go runs the gang; rank.go describes each member's process
 //	both         spec.go is what the client tells the AM; result.go is what the AM tells the client
 package taskrun
 
@@ -37,12 +42,17 @@ const (
 	FeedFlag = "--feed"
 	// MaxTasks keeps the names of output files to one width, so that they sort in order.
 	MaxTasks = 999_999
+	// GPUType is the resource type that --gpus asks for.
+	GPUType = "yarn.io/gpu"
+
+	applicationType = "HEDDLE"
 
 	placeholder  = "{}"
 	binaryName   = "heddle" // in the containers
 	specVariable = "HEDDLE_RUN"
 	inputsFile   = ".heddle-inputs"
 	inputsIndex  = "_inputs.jsonl" // its copy in the output directory
+	keptFile     = ".heddle-kept"
 	// resultsDir, in the staging directory, holds the batches. Its permissions keep other users out, so that a batch can
 	// be readable by all, as the client needs if the AM runs as root.
 	resultsDir = "results"
@@ -70,6 +80,17 @@ type Job struct {
 	Detach       bool
 	Local        bool   // the nodes are on this machine
 	AMBinary     string // by default, this one
+
+	Label     string
+	Priority  int  // 0 for the queue's
+	Stream    bool // print lines as they are written
+	FailFast  bool
+	Resume    bool // keep the results that are in Output
+	KeepStale bool // even if the command or the inputs have changed since
+
+	Gang        bool // the Copies start together and fail together; it implies Stream
+	GangRack    client.RackRule
+	GangTimeout time.Duration // for gathering the containers, where the ResourceManager has no gangs
 }
 
 func (j Job) hasInputs() bool { return len(j.Globs) > 0 || j.TaskList != "" }

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"heddle/internal/dfs"
 	"heddle/internal/service"
 )
@@ -33,9 +35,13 @@ type journal struct {
 	progress func(float64)
 }
 
-// recover counts what earlier AMs have finished.
+// recover counts what earlier AMs have finished. It repeats that in the log, so that the latest AM's log lists all results.
 func (j *journal) recover() error {
-	if err := j.eachResult(func(_ string, r result) { j.add(r) }); err != nil {
+	err := j.eachResult(func(_ string, r result) {
+		j.add(r)
+		j.list(r)
+	})
+	if err != nil {
 		return fmt.Errorf("cannot learn which tasks have finished: %w", err)
 	}
 	j.reportProgress()
@@ -66,7 +72,24 @@ func (j *journal) eachResult(visit func(batch string, r result)) error {
 	return nil
 }
 
-func (j *journal) reportProgress() { j.progress(float64(j.Done+j.Failed) / float64(j.Tasks)) }
+func (j *journal) reportProgress() { j.progress(float64(j.Tasks-j.left()) / float64(j.Tasks)) }
+
+// list writes a record to the log, for people and for Attach. The batches are what counts, so a failure is ignored.
+func (j *journal) list(r result) { _ = json.NewEncoder(j.log).Encode(r) }
+
+// recordFrom records all that produce sends, and returns once it is in the journal.
+func (j *journal) recordFrom(ctx context.Context, produce func(context.Context, chan<- spooledResult) error) error {
+	both, ctx := errgroup.WithContext(ctx)
+	results := make(chan spooledResult, maxBatch)
+	last := make(chan struct{})
+	both.Go(func() error { return j.write(ctx, results, last) })
+	both.Go(func() error {
+		defer close(last)
+		defer close(results)
+		return produce(ctx, results)
+	})
+	return both.Wait()
+}
 
 // write records the results that are ready as one batch, pauses, and repeats until results is closed. Once last is closed,
 // it no longer pauses.
@@ -100,7 +123,7 @@ func (j *journal) put(ctx context.Context, batch []spooledResult) error {
 	for _, s := range batch {
 		j.add(s.result)
 		s.discard()
-		_ = json.NewEncoder(j.log).Encode(s.result) // it is only for people to read
+		j.list(s.result)
 	}
 	j.reportProgress()
 	return nil

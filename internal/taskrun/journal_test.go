@@ -38,7 +38,7 @@ func TestABatchOutlivesFailedWrites(t *testing.T) {
 			defer spool.Close()
 			size, _ := spool.WriteAt([]byte("output"), 0)
 			results := make(chan spooledResult, 1)
-			results <- spooledResult{result{Task: 1, Stdout: int64(size)}, spool}
+			results <- spooledResult{result: result{Task: 1, Stdout: int64(size)}, output: spool}
 			close(results)
 			j := &journal{tally: newTally(1), dir: dir, attempt: 1, log: io.Discard, progress: func(float64) {}}
 			err = j.write(t.Context(), results, nil)

@@ -21,12 +21,24 @@ const (
 	batchesInLogsSuffix = "stdout?batches=logs"
 )
 
+// An event marks a record that is about a try, and is not its task's result. Only a job with live output has them.
+type event string
+
+const (
+	tryStarted   event = "started"
+	tryAbandoned event = "abandoned" // it has ended, and the task starts again or is given up by --fail-fast
+)
+
 // A result is how a task has ended, after its last try. In a batch it is one line, which its output follows.
 type result struct {
+	Event       event         `json:"event,omitempty"`
 	Task        int           `json:"task"`
 	Input       verbatim      `json:"input,omitempty"`
 	Then        bool          `json:"then,omitempty"`
+	InGang      bool          `json:"gang,omitempty"`
+	Stopped     bool          `json:"stopped,omitempty"` // because another task has failed
 	Container   string        `json:"container"`
+	Logs        string        `json:"logs,omitempty"` // the URL under which its node serves its logs
 	Node        string        `json:"node"`
 	Locality    am.Locality   `json:"locality,omitempty"` // set if it asked for hosts or racks
 	Took        time.Duration `json:"nanoseconds"`
@@ -36,20 +48,26 @@ type result struct {
 	Diagnostics string        `json:"diagnostics,omitempty"` // what the exit status and stderr do not tell
 	Tail        string        `json:"stderrTail,omitempty"`  // of a failed task
 
-	// The sizes of its output, which follows unless Saved says that the AM has put it in the output directory.
+	// The sizes of its output, which follows unless Saved says that the AM has put it in the output directory. It follows
+	// in any case if it is Live, since the client prints it too.
 	Stdout int64 `json:"stdoutBytes,omitempty"`
 	Stderr int64 `json:"stderrBytes,omitempty"`
 	Saved  bool  `json:"saved,omitempty"`
+	Live   bool  `json:"live,omitempty"`
 
 	// Warning is a message from the AM to the user. A result that has one belongs to no task.
 	Warning string `json:"warning,omitempty"`
 
 	offset int64 // of the output in the batch from which it was read
+
+	started bool
+	ended   time.Time // when the AM learned of its end, or decided on it
+	stopErr error     // why its node could not be told to stop it
 }
 
 // attached is the number of bytes that follow the result in a batch.
 func (r result) attached() int64 {
-	if r.Saved {
+	if r.Saved && !r.Live {
 		return 0
 	}
 	return r.Stdout + r.Stderr
@@ -62,10 +80,23 @@ func (r result) filledDisk() bool { return r.ExitStatus == int(yarn.ExitExcessLo
 
 // String describes a failure.
 func (r result) String() string {
+	text := r.describe()
+	if tail := strings.TrimSpace(r.Tail); tail != "" {
+		lines := strings.Split(tail, "\n")
+		text += "; its stderr ends:\n    " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n    ")
+	}
+	return text
+}
+
+// describe is String without the end of stderr.
+func (r result) describe() string {
 	text := fmt.Sprint("task ", r.Task)
-	if r.Then {
+	switch {
+	case r.Then:
 		text = "--then"
-	} else if r.Input != "" {
+	case r.InGang:
+		text = fmt.Sprint("rank ", r.Task-1)
+	case r.Input != "":
 		text += fmt.Sprintf(" (%.300q)", r.Input)
 	}
 	text += fmt.Sprintf(" on %s: exit status %d", r.Node, r.ExitStatus)
@@ -74,10 +105,6 @@ func (r result) String() string {
 	}
 	if r.Diagnostics != "" {
 		text += ": " + r.Diagnostics
-	}
-	if tail := strings.TrimSpace(r.Tail); tail != "" {
-		lines := strings.Split(tail, "\n")
-		text += "; its stderr ends:\n    " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n    ")
 	}
 	return text
 }
@@ -91,8 +118,8 @@ func (r result) files() (done, failed, stderr string) {
 	return "part-" + number, "failed-" + number, "stderr-" + number
 }
 
-// removeSaved removes the task's files from the output directory. An earlier AM may have saved them just before it died,
-// and that try may have had another outcome.
+// removeSaved removes the task's files from the output directory. An earlier run may have left them, or an earlier AM
+// just before it died, and that try may have had another outcome.
 func (r result) removeSaved(dir dfs.Dir) {
 	done, failed, stderr := r.files()
 	for _, name := range []string{done, failed, stderr} {
@@ -100,21 +127,24 @@ func (r result) removeSaved(dir dfs.Dir) {
 	}
 }
 
-// save puts a task's output, which is its stdout and then its stderr, in the output directory.
-func (r result) save(dir dfs.Dir, output io.Reader) error {
+// save puts a task's output, which is its stdout and then its stderr, in the output directory. The file of stdout comes
+// last, because --resume takes it for proof of the whole result.
+func (r result) save(dir dfs.Dir, output io.ReaderAt) (err error) {
 	name, failed, stderr := r.files()
 	if r.failed() {
 		name = failed
 	}
-	put := func(name string, size int64) error {
+	put := func(name string, at, size int64) error {
 		return dir.Put(name, 0o644, func(w io.Writer) error {
-			_, err := io.CopyN(w, output, size)
+			_, err := io.CopyN(w, io.NewSectionReader(output, at, size), size)
 			return err
 		})
 	}
-	err := put(name, r.Stdout)
-	if err == nil && r.Stderr > 0 {
-		err = put(stderr, r.Stderr)
+	if r.Stderr > 0 {
+		err = put(stderr, r.Stdout, r.Stderr)
+	}
+	if err == nil {
+		err = put(name, 0, r.Stdout)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the output of task %d in %s: %w", r.Task, nameOf(dir.URL), err)

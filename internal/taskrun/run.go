@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -28,6 +27,8 @@ const (
 	jvmVirtualMB    = 4000
 	virtualCheckKey = "yarn.nodemanager.vmem-check-enabled"
 	killTimeout     = 10 * time.Second
+	// timeLimitSlack is added to --timeout for the cluster, which counts from the grant. So the AM ends a try first, and says why.
+	timeLimitSlack = 3 * time.Second
 )
 
 // Output says where a job's output goes, and which functions are told of its progress.
@@ -36,6 +37,7 @@ type Output struct {
 	Progress       func(Progress) // called often
 	Summary        func(Summary)  // called once the application has ended
 	Warn           func(string)
+	Note           func(string)
 }
 
 // A run is the client's half of a job.
@@ -49,6 +51,7 @@ type run struct {
 
 	staging dfs.Dir
 	output  *dfs.Dir // nil without --output
+	record  runRecord
 }
 
 // Run runs a job and copies each task's output, whole, as the task ends. It fails if any task does. If it returns
@@ -83,10 +86,23 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 		return nil
 	}
 	defer r.cleanUp(ctx)
-	if err == nil {
-		err = newFollower(r).follow(ctx, id)
+	switch {
+	case errors.Is(err, errNothingLeft):
+		out.Note(err.Error())
+		return nil
+	case err != nil:
+		return err
+	case r.spec.Stream && !job.Local:
+		out.Note(fmt.Sprintf("submitted %s", id))
 	}
-	return err
+	f := newFollower(r)
+	if err := f.follow(ctx, id); err != nil {
+		return r.killApplication(ctx, id, err)
+	}
+	if f.tally.Done+f.tally.Failed == 0 {
+		r.forgetOutput()
+	}
+	return f.conclude(id)
 }
 
 // openStaging makes the staging directory. If that fails on fs.defaultFS, and the job has no files or inputs to ship, it warns and
@@ -121,27 +137,20 @@ func (r *run) submit(ctx context.Context) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	id, err = r.client.Submit(ctx, app)
+	err = r.recordOutput()
+	if err == nil {
+		id, err = r.client.Submit(ctx, app)
+	}
 	if err != nil {
+		r.forgetOutput()
 		return "", err
 	}
 	yarnclient.RecordStagingApp(r.staging, id)
-	if r.output != nil && r.spec.HasInputs {
-		if err := r.output.Put(inputsIndex, 0o644, r.copyInputs); err != nil {
-			return "", r.killApplication(ctx, id, err)
-		}
+	r.record.Application = id
+	if err := r.putRecord(); err != nil {
+		return "", r.killApplication(ctx, id, err)
 	}
 	return id, nil
-}
-
-func (r *run) copyInputs(to io.Writer) error {
-	inputs, err := r.staging.Open(r.staging.Path(inputsFile))
-	if err != nil {
-		return err
-	}
-	defer inputs.Close()
-	_, err = io.Copy(to, r.spec.decrypt(inputs))
-	return err
 }
 
 // prepare checks all that the job names, and describes its application.
@@ -158,9 +167,16 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		}
 	}
 	app = client.Application{
-		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: "HEDDLE", Queue: job.Queue,
+		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: applicationType, Queue: job.Queue,
 		Command: slices.Concat([]string{"./" + binaryName, AMCommand, "--"}, job.Command),
 		Files:   append([]client.File{{Path: binary, Name: binaryName}}, job.Files...),
+		Label:   job.Label, Priority: job.Priority, GangRack: job.GangRack,
+	}
+	if job.Timeout > 0 {
+		app.TimeLimit = min(job.Timeout, yarn.MaxTimeLimit-timeLimitSlack) + timeLimitSlack
+	}
+	if job.Gang && job.Then == "" { // the tag would make a gang of --then, if that is all that a later AM has to run
+		app.Gang = job.Copies
 	}
 	r.spec = newJobSpec(job, r.site, r.staging.URL)
 	if err := r.prepareImage(ctx, &app); err != nil {
@@ -180,11 +196,14 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 			return app, err
 		}
 	}
-	if err := r.checkLocations(ctx); err != nil {
+	if err := errors.Join(r.checkLocations(ctx), job.checkGangVariables()); err != nil {
 		return app, err
 	}
 	if err := r.openOutput(ctx); err != nil {
 		return app, fmt.Errorf("--output %q: %w", job.Output, err)
+	}
+	if err := r.shipKept(&app); err != nil {
+		return app, err
 	}
 	if r.output != nil {
 		app.FileSystems = append(app.FileSystems, dfs.Describe(r.spec.Output))
@@ -192,7 +211,11 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	if err := r.sizeContainers(&app); err != nil {
 		return app, err
 	}
-	text, err := json.Marshal(r.spec)
+	sent := r.spec
+	if sent.KeptInFile {
+		sent.Kept = nil
+	}
+	text, err := json.Marshal(sent)
 	// Go starts a thread for each processor, and a node that reaches its process limit kills the container with the most threads.
 	app.Env = map[string]string{specVariable: string(text), "GOMAXPROCS": "2"}
 	return app, err
@@ -269,43 +292,6 @@ func (r *run) checkLocations(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (r *run) openOutput(ctx context.Context) (err error) {
-	if r.job.Output == "" {
-		return nil
-	}
-	r.spec.Output, err = r.site.Files.Locate(r.job.Output)
-	if err == nil {
-		r.spec.Output, err = r.site.Files.Target(r.spec.Output)
-	}
-	if err != nil {
-		return err
-	}
-	dir, err := r.site.Pool.OpenDir(ctx, r.spec.Output, r.site.Credentials())
-	if err != nil {
-		return err
-	}
-	r.output = &dir
-	r.spec.OutputProtection = r.site.Files.ProtectionOf(r.spec.Output)
-	entries, err := dir.ReadDir(dir.URL.Path)
-	switch {
-	case len(entries) > 0:
-		return fmt.Errorf("it is not empty (it holds %q); remove it, or name another directory", entries[0].Name())
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
-	}
-	makeDir := dir.MkdirAll
-	if dir.URL.Scheme == "file" {
-		makeDir = os.MkdirAll // which obeys the umask
-	}
-	if err := makeDir(dir.URL.Path, 0o755); err != nil {
-		return err
-	}
-	if r.spec.outputProof() != r.spec.marker() {
-		return nil
-	}
-	return dir.Put(r.spec.marker(), 0o644, func(io.Writer) error { return nil })
 }
 
 // killApplication kills the application because the client stops watching it, and returns cause. If the kill fails, it

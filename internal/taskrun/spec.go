@@ -34,6 +34,17 @@ type jobSpec struct {
 	Detached     bool
 	Local        bool
 
+	Stream      bool
+	FailFast    bool
+	Gang        bool
+	GangRack    client.RackRule
+	GangTimeout time.Duration
+
+	Resumed    bool
+	Kept       taskSet // the tasks whose results an earlier run has left in Output
+	KeptInFile bool    // Kept is too large for a variable, and is in keptFile
+	KeptStdout int64   // their bytes
+
 	User            string
 	Scheme          yarn.Scheme // of the nodes' web ports
 	FileSettings    map[string]string
@@ -74,6 +85,7 @@ type task struct {
 	Input  verbatim `json:"input,omitempty"`
 	Hosts  []string `json:"hosts,omitempty"`
 	Racks  []string `json:"racks,omitempty"`
+	Stamp  string   `json:"stamp,omitempty"` // of a file that --each has matched, with --output
 }
 
 // verbatim is a string whose bytes survive JSON. If it is not UTF-8, it is encoded as {"base64": "..."}.
@@ -127,6 +139,7 @@ func newJobSpec(job Job, site yarnclient.Site, staging yarn.URL) jobSpec {
 		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
 		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging, SharesStaging: site.SharesStaging(),
 		Local: job.Local, InputsKey: newKey(), StagingProtection: site.Files.ProtectionOf(staging), Scheme: site.HTTP.Scheme,
+		Stream: job.Stream || job.Gang, FailFast: job.FailFast, Gang: job.Gang, GangRack: job.GangRack, GangTimeout: job.GangTimeout,
 	}
 	for name, value := range job.Env {
 		s.Env[name] = verbatim(value)

@@ -14,6 +14,7 @@ const maxDescribed = 5 // failed tasks
 // A Summary adds up the tasks that have ended. The command of --then is not among them.
 type Summary struct {
 	Tasks, Done, Failed      int
+	Kept                     int // by --resume; they are not among Done
 	Retries                  int // after a task's own failure
 	Restarts                 int // after its container was preempted or lost
 	Shortest, Longest, Total time.Duration
@@ -26,6 +27,7 @@ type tally struct {
 	ended      []bool // by number
 	failures   []string
 	thenFailed bool
+	gangFailed bool
 	stdout     int64 // bytes, of all the tasks
 }
 
@@ -33,14 +35,32 @@ func newTally(tasks int) *tally {
 	return &tally{Summary: Summary{Tasks: tasks, Localities: map[am.Locality]int{}}, ended: make([]bool, tasks+2)}
 }
 
+// keep marks the tasks that an earlier run has finished.
+func (t *tally) keep(tasks taskSet) {
+	for number := 1; number <= t.Tasks; number++ {
+		if tasks.has(number) {
+			t.ended[number] = true
+			t.Kept++
+		}
+	}
+}
+
+// left counts the tasks that have no result.
+func (t *tally) left() int { return t.Tasks - t.Kept - t.Done - t.Failed }
+
+func (t *tally) isNew(r result) bool {
+	return r.Event == "" && r.Task >= 1 && r.Task < len(t.ended) && !t.ended[r.Task]
+}
+
 // add counts a result, and reports whether it is the first for its task.
 func (t *tally) add(r result) bool {
-	if r.Task < 1 || r.Task >= len(t.ended) || t.ended[r.Task] {
+	if !t.isNew(r) {
 		return false
 	}
 	t.ended[r.Task] = true
-	if r.failed() && len(t.failures) < maxDescribed {
+	if r.failed() && len(t.failures) < maxDescribed && !t.gangFailed { // a gang's first failure is recorded first
 		t.failures = append(t.failures, r.String())
+		t.gangFailed = r.InGang
 	}
 	if r.Then {
 		t.thenFailed = r.failed()
@@ -58,8 +78,10 @@ func (t *tally) add(r result) bool {
 	if r.Locality != "" {
 		t.Localities[r.Locality]++
 	}
-	t.Retries += r.Retries
-	t.Restarts += r.Restarts
+	if !r.InGang || r.Task == 1 { // a gang starts again as one
+		t.Retries += r.Retries
+		t.Restarts += r.Restarts
+	}
 	t.Longest = max(t.Longest, r.Took)
 	t.Total += r.Took
 	return true
@@ -69,6 +91,10 @@ func (t *tally) add(r result) bool {
 func (t *tally) failure(headline string) error {
 	switch {
 	case headline != "":
+	case t.gangFailed:
+		headline = fmt.Sprintf("the gang of %d failed; the first failure was", t.Tasks)
+	case t.Failed > 0 && t.left() > 0:
+		headline = fmt.Sprintf("%d of %d tasks failed, and --fail-fast left %d unfinished", t.Failed, t.Tasks, t.left())
 	case t.Failed > 0:
 		headline = fmt.Sprintf("%d of %d tasks failed", t.Failed, t.Tasks)
 	case t.thenFailed:
@@ -77,7 +103,7 @@ func (t *tally) failure(headline string) error {
 		return nil
 	}
 	lines := append([]string{headline}, t.failures...)
-	if more := t.Failed - len(t.failures); more > 0 {
+	if more := t.Failed - len(t.failures); more > 0 && !t.gangFailed {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return errors.New(strings.Join(lines, "\n  "))

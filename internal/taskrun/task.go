@@ -19,55 +19,79 @@ import (
 // The priorities are MapReduce's, for maps, reduces and maps that have failed.
 const firstPriority, thenPriority, retryPriority = 20, 10, 5
 
-// runTask tries a task until it has a result. The caller has acquired m.waiting, which runTask releases at the first grant.
-func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledResult) error {
+// stopTimeout is how long a container that its node has been told to stop may take to be reported as ended.
+const stopTimeout = 30 * time.Second
+
+// runTask tries a task until it has a result, and reports whether that is a failure. If wanted ends first, the task is stopped
+// and has none. The caller has acquired m.waiting, which runTask releases at the first grant.
+func (m *appMaster) runTask(ctx, wanted context.Context, t task, results chan<- spooledResult) (failed bool, err error) {
 	request, process := m.describe(t)
 	hasLocations := len(request.Hosts)+len(request.Racks) > 0
 	retries := 0
 	restarts := restarts{}
 	for {
-		c, err := m.Acquire(ctx, request)
+		c, err := m.Acquire(wanted, request)
 		if retries+restarts.total() == 0 {
 			m.waiting.Release(1)
 		}
-		if err != nil {
-			return err
+		if wanted.Err() != nil {
+			if err == nil {
+				c.Release()
+			}
+			return false, ctx.Err()
 		}
-		s := spooledResult{result: result{
-			Task: t.Number, Input: t.Input, Then: t.Number > m.Tasks, Container: c.ID, Node: c.Node,
-			Retries: retries, Restarts: restarts.total(),
-		}}
+		if err != nil {
+			return false, err
+		}
+		s := spooledResult{result: m.newResult(t, c, retries, restarts.total())}
 		if hasLocations {
 			s.Locality = c.Locality
 		}
 		request = am.Request{Resources: request.Resources, Priority: retryPriority}
-		err = m.runOnce(ctx, c, process, &s.result)
+		err = m.runOnce(ctx, wanted, c, process, &s.result, results)
+		if s.Stopped {
+			return false, m.abandon(ctx, c, s.result, results)
+		}
 		if s.failed() {
 			m.blacklist.recordFailure(ctx, c.Host, t.Number)
 		}
 		if err == nil && s.failed() && !s.filledDisk() && retries < m.Retries {
+			if err := m.abandon(ctx, c, s.result, results); err != nil {
+				return false, err
+			}
 			retries++
 			continue
 		}
 		if err == nil {
 			err = m.collectOutput(ctx, c, &s, results)
 			if !errors.Is(err, errOutputUnavailable) {
-				return err
+				return s.failed(), err
 			}
 		}
 		if errors.Is(err, am.ErrStopped) || ctx.Err() != nil {
-			return err
+			return false, err
+		}
+		if err := m.abandon(ctx, c, s.result, results); err != nil {
+			return false, err
 		}
 		pause, final := restarts.count(err)
 		if final != nil {
 			s.ExitStatus = int(yarn.ExitAborted)
 			s.Diagnostics = final.Error()
-			return send(ctx, results, s)
+			return true, send(ctx, results, s)
 		}
 		fmt.Fprintf(os.Stderr, "Task %d starts again, after %s on %s: %v\n", t.Number, c.ID, c.Node, err)
-		if err := service.Sleep(ctx, pause); err != nil {
-			return err
+		if service.Sleep(wanted, pause) != nil {
+			return false, ctx.Err()
 		}
+	}
+}
+
+func (m *appMaster) newResult(t task, c *am.Container, retries, restarts int) result {
+	then := t.Number > m.Tasks
+	return result{
+		Task: t.Number, Input: t.Input, Then: then, InGang: m.Gang && !then, Container: c.ID, Node: c.Node, Logs: c.LogURL(""),
+		Retries: retries, Restarts: restarts, Live: m.Stream && !m.Detached,
 	}
 }
 
@@ -76,6 +100,9 @@ func (m *appMaster) describe(t task) (am.Request, am.Process) {
 		Resources: m.Size, Priority: firstPriority, Hosts: slices.Concat(m.Hosts, t.Hosts), Racks: slices.Concat(m.Racks, t.Racks),
 	}
 	process := am.Process{Command: m.command, Env: map[string]string{}, WaitForOutput: true}
+	if m.Stream {
+		process.Env["PYTHONUNBUFFERED"] = "1" // else Python holds back what it writes to a pipe, and loses it if it is killed
+	}
 	for name, value := range m.Env {
 		process.Env[name] = string(value)
 	}
@@ -96,34 +123,87 @@ func (m *appMaster) describe(t task) (am.Request, am.Process) {
 }
 
 // runOnce runs the process in a container, and records in r how it has ended. An error is a failure that is not the task's own.
-func (m *appMaster) runOnce(ctx context.Context, c *am.Container, process am.Process, r *result) error {
+func (m *appMaster) runOnce(ctx, wanted context.Context, c *am.Container, p am.Process, r *result, results chan<- spooledResult) error {
 	defer c.Release()
 	began := time.Now()
-	if err := c.Start(ctx, process); err != nil {
+	wanted, cancel := m.withTimeout(wanted)
+	defer cancel()
+	if err := m.start(ctx, c, p, r, results); err != nil {
 		return err
 	}
-	limited := ctx
+	err := m.await(ctx, wanted, c, r)
+	r.Took = time.Since(began)
+	return err
+}
+
+// withTimeout bounds a try by --timeout.
+func (m *appMaster) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if m.Timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, m.Timeout)
-		defer cancel()
+		return context.WithTimeout(ctx, m.Timeout)
 	}
-	err := c.Wait(limited)
-	timedOut := errors.Is(err, context.DeadlineExceeded)
-	if timedOut {
-		c.Release()
+	return context.WithCancel(ctx)
+}
+
+// start starts a try, and tells a client that prints live output where to find it.
+func (m *appMaster) start(ctx context.Context, c *am.Container, p am.Process, r *result, results chan<- spooledResult) error {
+	if err := c.Start(ctx, p); err != nil {
+		return err
+	}
+	r.started = true
+	if !m.Stream {
+		return nil
+	}
+	notice := spooledResult{result: *r}
+	notice.Event = tryStarted
+	return send(ctx, results, notice)
+}
+
+// await waits for a container's end, and records it in r. If wanted ends first, by --timeout or because another task has
+// failed, it stops the container. An error is a failure that is not the task's own.
+func (m *appMaster) await(ctx, wanted context.Context, c *am.Container, r *result) error {
+	err := c.Wait(wanted)
+	cut := err != nil && ctx.Err() == nil && errors.Is(err, wanted.Err())
+	if cut {
+		r.ended = time.Now()
+		r.stopErr = stop(ctx, c)
 		err = c.Wait(ctx)
 	}
-	r.Took = time.Since(began)
+	killed := &am.ExitError{Status: int(yarn.ExitKilledByAM)}
+	timedOut := cut && errors.Is(wanted.Err(), context.DeadlineExceeded)
+	if cut && err == nil || timedOut && errors.Is(err, am.ErrLost) { // a process may answer SIGTERM with 0, its work half done
+		err = killed
+	}
 	exit, ended := errors.AsType[*am.ExitError](err)
 	if !ended || errors.Is(err, am.ErrLost) {
 		return err
 	}
 	r.ExitStatus = exit.Status
 	r.Diagnostics = nodeDiagnostics(exit)
-	if timedOut && exit.Status == int(yarn.ExitKilledByAM) {
-		r.Diagnostics = fmt.Sprintf("it ran longer than --timeout %v, or a process that it started held its output open", m.Timeout)
+	switch {
+	case !cut || exit.Status != killed.Status:
+		r.ended = exit.Time
+	case timedOut:
+		r.Diagnostics = fmt.Sprintf("it ran longer than --timeout %v", m.Timeout)
+		if !r.InGang {
+			r.Diagnostics += ", or a process that it started held its output open"
+		}
+	default:
+		r.Stopped = true
+		r.Diagnostics = "it was stopped"
 	}
+	return nil
+}
+
+// stop ends a container. If its node answers, it waits for the process to go, so that the logs are complete and the next
+// try does not overlap with this one.
+func stop(ctx context.Context, c *am.Container) error {
+	defer c.Release()
+	if err := retryWhileUnreachable(ctx, fetchTimeout, func() error { return c.Stop(ctx) }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	_ = c.Wait(ctx) // the caller asks for the exit status
 	return nil
 }
 

@@ -31,7 +31,7 @@ func (m *appMaster) runThen(ctx context.Context, finished []bool) error {
 	if m.output != nil {
 		m.thenInput.Dir = m.Output
 		m.thenInput.Parts = m.Tasks
-		m.thenInput.Size = m.journal.stdout
+		m.thenInput.Size = m.journal.stdout + m.KeptStdout
 	} else {
 		name := fmt.Sprint("then-stdin-", m.Attempt())
 		dir := m.journal.dir
@@ -82,7 +82,7 @@ type section struct {
 func (j *journal) copyStdout(to io.Writer) (size int64, err error) {
 	sections := make([]section, j.Tasks)
 	err = j.eachResult(func(batch string, r result) {
-		if r.Task >= 1 && r.Task <= j.Tasks && !r.failed() && !r.Saved && sections[r.Task-1].batch == "" {
+		if r.Event == "" && r.Task >= 1 && r.Task <= j.Tasks && !r.failed() && !r.Saved && sections[r.Task-1].batch == "" {
 			sections[r.Task-1] = section{batch, r.offset, r.Stdout}
 		}
 	})
