@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/service"
+	"heddle/internal/webapp"
 )
 
 // A daemon holds what differs between the resourcemanager and nodemanager commands.
@@ -74,5 +75,5 @@ func newLog(c *conf.Config) (*slog.Logger, error) {
 	if text := r.String(key, "info"); level.UnmarshalText([]byte(text)) != nil {
 		r.Fail(key, fmt.Sprintf("%q is not a level", text), "use debug, info, warn or error")
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})), r.Err()
+	return webapp.NewLog(os.Stderr, level), r.Err()
 }

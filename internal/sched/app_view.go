@@ -38,3 +38,22 @@ func (app *App) Blacklist(lock ReadLock) (locations []string) {
 	Sort(lock, locations, cmp.Compare)
 	return locations
 }
+
+// A PartitionUsage is an application's resource usage in one partition.
+type PartitionUsage struct {
+	Label string
+	ResourceUsage
+	AM yarn.Resource // the size of its AM, if that is in this partition
+}
+
+// UsageByPartition lists the default partition, and then each other that the application has used or asked for.
+func (app *App) UsageByPartition() []PartitionUsage {
+	usages := make([]PartitionUsage, len(app.accounts))
+	for i, a := range app.accounts {
+		usages[i] = PartitionUsage{Label: a.Partition.Label, ResourceUsage: a.ResourceUsage}
+		if a.Partition == app.AMPartition {
+			usages[i].AM = app.AMSize
+		}
+	}
+	return usages
+}

@@ -26,6 +26,7 @@ type QueueView struct {
 	TotalGuaranteed, TotalMaxCapacity yarn.Resource   // with ViewScope.TotalCapacity
 	Partitions                        []PartitionView // in the order of ViewScope.Labels
 	Children                          []ChildView     // with ViewScope.Children
+	Declared                          Declared        // with ViewScope.Declared
 }
 
 // A PartitionView is a queue in one partition.
@@ -75,6 +76,8 @@ type ViewScope struct {
 	AMLimits     bool
 	Users        bool
 	ChildDetails bool
+	// Declared also adds, after those of Labels, the partitions that the queue's settings name and the cluster lacks.
+	Declared bool
 }
 
 // ViewQueue fills in view, and reports false if the queue was removed while the lock was yielded. It reuses the slices
@@ -118,6 +121,9 @@ func (s *Scheduler) ViewQueue(q *Queue, scope ViewScope, view *QueueView, lock R
 		last := len(view.Partitions)
 		view.Partitions = slices.Grow(view.Partitions, 1)[:last+1]
 		s.viewPartition(q.In(p), view.Leaf, &scope, &view.Partitions[last], lock)
+	}
+	if scope.Declared && s.Has(q) {
+		s.viewDeclared(q, view)
 	}
 	if scope.Children {
 		for child := range s.ReadChildren(q, lock) {

@@ -65,6 +65,7 @@ type QueueCapacities struct {
 	// ConfiguredMin and ConfiguredMax are the queue's own settings, whatever its ancestors allow. Capacity has them only
 	// where they are written as amounts. Fair has its maxResources, on a cluster of the present size.
 	ConfiguredMin, ConfiguredMax yarn.Resource
+	Vector                       CapacityVector // only under Capacity
 
 	FairShare, SteadyFairShare yarn.Resource
 }

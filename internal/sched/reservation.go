@@ -32,6 +32,8 @@ type reservationManager struct {
 	// onlyAtHeartbeat is true in heartbeat mode. As in Hadoop, a reservation is then fulfilled, or found to be of no more use, only
 	// when its node reports.
 	onlyAtHeartbeat bool
+
+	made Reserved // since the last TakeReserved
 }
 
 func (n *Node) isReserved() bool { return n.reservation.ask != nil }
@@ -71,6 +73,7 @@ func (m *reservationManager) reserve(k *Ask, n *Node) {
 	p.reservedSizes |= k.sizeBit
 	d := k.account.demand
 	d.reserved = append(d.reserved, n)
+	m.made.add(k, n)
 	k.ReReservations = 0
 	m.addUsage(n.reservation, 1)
 	m.nodes.reindex(n)

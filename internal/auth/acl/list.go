@@ -80,6 +80,14 @@ func (l List) Union(other List) List {
 	return List{users: set(slices.Concat(l.users, other.users)), groups: set(slices.Concat(l.groups, other.groups))}
 }
 
+// Text is the form that Parse reads. Hadoop: AccessControlList.getAclString.
+func (l List) Text() string {
+	if l.everyone {
+		return "*"
+	}
+	return strings.Join(l.users, ",") + " " + strings.Join(l.groups, ",")
+}
+
 // String is for people: "everyone", "nobody", or "users a, b and group g".
 func (l List) String() string {
 	switch {

@@ -89,7 +89,7 @@ func (f *Filter) wrap(port Port, next http.Handler) http.Handler {
 			return
 		}
 		// Hadoop's Java clients sign in by an OPTIONS request, and from then on send the cookie. Hadoop: AuthenticatedURL.
-		if r.Method == http.MethodOptions && strings.HasPrefix(r.URL.Path, "/ws/") {
+		if r.Method == http.MethodOptions && (strings.HasPrefix(r.URL.Path, "/ws/") || r.URL.Path == webapp.LogLevelPath) {
 			return
 		}
 		caller.Remote = net.TCPAddrFromAddrPort(from)

@@ -38,7 +38,8 @@ func TestZeroValuesAreSent(t *testing.T) {
 	setsAllBut(t, ContainerReport.Response.Encode(nil, yarn.ContainerReport{}), "executionType", "exposed_ports") // Java has defaults
 	setsAllBut(t, Queue.Response.Encode(nil, &yarn.QueueReport{Shares: &yarn.QueueShares{}}),
 		"default_node_label_expression", "preemption_disabled", "intra_queue_preemption_disabled")
-	setsAllBut(t, Nodes.Response.Encode(nil, make([]yarn.NodeReport, 1)).NodeReports[0], "implementation", "implementation_version", "nm_version")
+	setsAllBut(t, Nodes.Response.Encode(nil, make([]yarn.NodeReport, 1)).NodeReports[0],
+		"implementation", "implementation_version", "nm_version")
 	setsAllBut(t, NewApplication.Response.Encode(nil, yarn.NewApplication{}))
 	setsAllBut(t, Register.Response.Encode(nil, yarn.RegisterAMResponse{}), "client_to_am_token_master_key", "resource_profiles")
 	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token", "preempt")

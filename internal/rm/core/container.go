@@ -111,6 +111,7 @@ func (c *Core) addGrants(grants []sched.Grant) {
 			continue
 		}
 		ct := a.addContainer(g.Container, g.Container.Node.Owner.(*node))
+		c.noteGrant(ct)
 		if ct.AM {
 			a.nodesWithFiles.add(ct.node.serial)
 			a.attempt.amAllocated(ct)
@@ -153,6 +154,7 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	a.setAllocated(a.allocated.Sub(ct.Size))
 	a.core.sched.Release(&ct.Container)
 	a.core.freed++
+	a.core.health.Released.add(ct)
 
 	done := completion{ID: ct.ID, exit: exit, diagnostics: diagnostics}
 	if ct.state == containerCompleted {

@@ -43,6 +43,8 @@ type Core struct {
 	acquired          containerList     // the containers in the state ACQUIRED
 	deadlines         deadlines
 	lastTick          time.Time
+	health            SchedulerHealth
+	grantRate         grantRate
 	fastForward       *FastForward // nil except in a simulation
 
 	uptimeZero time.Time   // the start, moved later by the length of each pause; see uptime
@@ -101,6 +103,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	c.answerAllocates()
 	c.flushRemovals()
 	c.flushHeartbeatResponses()
+	c.sched.TakeReserved(&c.health.Reserved)
 	c.sched.EndTurn()
 	c.effects.Overhead = c.sched.TakeOverhead()
 	c.effects.Wake = earliest(earliest(scheduleAgainAt, preemptAgainAt), c.nextDeadline())

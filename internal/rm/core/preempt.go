@@ -64,6 +64,7 @@ func (r containerRegistry) Evict(victim *sched.Container, why sched.Eviction) {
 			lost.Containers++
 		}
 	}
+	r.health.Preempted.add(ct)
 	r.logEvent("container preempted", ct.ID, diagnostics)
 	ct.end(containerKill, yarn.ExitPreempted, diagnostics)
 	a.saveUsage()

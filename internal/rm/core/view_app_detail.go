@@ -14,8 +14,7 @@ import (
 type AppInspection struct {
 	Attempts  []AttemptRecord
 	Queued    bool // it is in a queue; the fields below are set only then
-	Totals    sched.ResourceUsage
-	AMSize    yarn.Resource
+	Usage     []sched.PartitionUsage
 	Asks      []yarn.ResourceRequest
 	Blacklist []string
 }
@@ -35,8 +34,7 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (
 	inspection := AppInspection{Attempts: a.attempts()}
 	if schedApp := a.schedApp; schedApp != nil { // a.schedApp may become nil while the lock is yielded
 		inspection.Queued = true
-		inspection.Totals = schedApp.Total()
-		inspection.AMSize = schedApp.AMSize
+		inspection.Usage = schedApp.UsageByPartition()
 		inspection.Asks = schedApp.PendingRequests(lock)
 		inspection.Blacklist = schedApp.Blacklist(lock)
 	}

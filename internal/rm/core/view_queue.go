@@ -87,3 +87,12 @@ func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.Qu
 	visit(c.sched.Root())
 	return rights
 }
+
+// RightsIn is what a user may do in one queue. In a queue that does not exist, that is nothing.
+func (c *Core) RightsIn(name string, user acl.User) (rights yarn.QueueUserACLInfo) {
+	if q := c.sched.Policy().Queue(name); q != nil {
+		rights.Queue = q.Path
+		rights.Submit, rights.Administer = c.sched.Policy().Rights(q, user)
+	}
+	return rights
+}

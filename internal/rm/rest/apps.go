@@ -135,8 +135,10 @@ func (w *writer) entry(key string, value int64) {
 func (w *writer) appResources(details *core.AppInspection, wanted func(field string) bool) {
 	if wanted("resourceInfo") {
 		w.usages("resourceInfo", func() {
-			total := &details.Totals
-			w.usage(usage{used: total.Used, reserved: total.Reserved, pending: total.Pending, amUsed: details.AMSize})
+			for i := range details.Usage {
+				u := &details.Usage[i]
+				w.usage(usage{label: u.Label, used: u.Used, reserved: u.Reserved, pending: u.Pending, amUsed: u.AM})
+			}
 		})
 	}
 	if !wanted("resourceRequests") {

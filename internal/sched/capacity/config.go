@@ -38,6 +38,10 @@ type Config struct {
 
 	labels []string // the labels that the settings name, sorted; none if labels are off
 
+	// These are for Declared.
+	texts          map[string]string                // the values of templates and of priority ACLs, by key
+	declaredLabels map[string][]sched.DeclaredLabel // by path
+
 	legacy bool // legacy queue mode: siblings must give their capacities in one unit
 
 	maxApps        int                          // maximum-applications, for the whole cluster
@@ -64,6 +68,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 		Config: &Config{
 			source: c, settings: settings,
 			edits: map[keyOwner][]edit{}, retired: map[string]bool{}, parallelByUser: map[string]userParallelLimit{},
+			texts: map[string]string{}, declaredLabels: map[string][]sched.DeclaredLabel{},
 		},
 		r: c.Reader(), declared: map[string][]string{}, reported: map[string]bool{}, repeats: map[string]*repeatedWarning{},
 	}
@@ -86,6 +91,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 		return nil, l.r.Warnings(), err
 	}
 	l.lint(t)
+	l.declareLabels(t)
 	return l.Config, l.r.Warnings(), nil
 }
 

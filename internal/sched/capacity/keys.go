@@ -171,6 +171,9 @@ func (l *loader) readQueueKey(key string) {
 		if apply := setting.parse(l, key); apply != nil {
 			l.edits[who] = append(l.edits[who], edit{name, key, apply})
 		}
+		if who.template != "" || name == priorityACLKey {
+			l.texts[key] = l.r.Raw(key, "")
+		}
 	}
 }
 

@@ -76,17 +76,23 @@ func (p *policy) UsedCapacity(account *sched.Account) float32 {
 
 // QueueCapacities implements sched.ReportingPolicy.
 func (p *policy) QueueCapacities(account *sched.Account, _ sched.ReadLock) sched.QueueCapacities {
-	q := p.queueIn(account)
+	capacities := p.queueIn(account).capacities()
+	capacities.UsedCapacity = p.UsedCapacity(account)
+	return capacities
+}
+
+// capacities leaves out what depends on the resource usage.
+func (q *queue) capacities() sched.QueueCapacities {
 	capacities := sched.QueueCapacities{
 		RelativeCapacity: q.relativeCapacity,
 		RelativeMax:      q.relativeMax,
 		AbsoluteCapacity: q.absoluteCapacity,
 		AbsoluteMax:      q.absoluteMax,
-		UsedCapacity:     p.UsedCapacity(account),
 		Weight:           -1,
 		MaxAMPercent:     q.maxAMPercent,
 		ConfiguredMin:    q.configured.resource(),
 		ConfiguredMax:    q.configuredMax.resource(),
+		Vector:           q.reportedVector(),
 	}
 	if q.configured.all(weight) {
 		capacities.Weight = q.configured.value()

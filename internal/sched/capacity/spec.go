@@ -160,10 +160,8 @@ func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 	delete(s.keys, userLimitFactorKey)
 	delete(s.keys, maxAMPercentKey)
 	var edits []edit
-	parts := strings.Split(parent.path, ".")
 	for _, template := range []string{commonTemplate, own} {
-		for wild := min(len(parts)-1, parent.depth); wild >= 0; wild-- {
-			path := strings.Join(parts[:len(parts)-wild], ".") + strings.Repeat("."+wildcard, wild)
+		for _, path := range parent.templatePaths() {
 			edits = append(edits, c.edits[keyOwner{path, template}]...)
 		}
 	}
