@@ -75,8 +75,10 @@ var rolesByPrefix = map[string]Role{
 	"yarn.scheduler.":                 ResourceManager,
 	"yarn.service.":                   neither,
 	"yarn.sharedcache.":               neither,
+	"yarn.system-metrics":             ResourceManager,
 	"yarn.timeline-service.":          neither,
 	"yarn.timeline-service.enabled":   ResourceManager,
+	"yarn.timeline-service.version":   Both,
 	"yarn.web-proxy.":                 ResourceManager,
 	"yarn.webapp.":                    ResourceManager,
 }
@@ -105,12 +107,27 @@ func Audit(c *Config, role Role) (warnings []*Error, err error) {
 			refusals = append(refusals, g.check(p))
 		}
 	}
-	for _, v := range c.assessUnread(role) {
-		if !v.harmless {
+	return append(warnings, warningsOf(c.assessUnread(role))...), errors.Join(refusals...)
+}
+
+// warningsOf gives one warning for all the settings that ask for the same missing feature.
+func warningsOf(assessments []assessment) (warnings []*Error) {
+	first := map[*missingFeature]*Error{}
+	others := map[*Error][]string{}
+	for _, v := range assessments {
+		switch w := first[v.feature]; {
+		case v.harmless:
+		case v.feature != nil && w != nil:
+			others[w] = append(others[w], v.At.Name)
+		default:
+			first[v.feature] = v.Error
 			warnings = append(warnings, v.Error)
 		}
 	}
-	return warnings, errors.Join(refusals...)
+	for w, names := range others {
+		w.Problem += " (the same goes for " + strings.Join(names, " and ") + ")"
+	}
+	return warnings
 }
 
 // Harmless lists the settings that concern role and make no difference here, each with the reason as its Problem.
@@ -150,6 +167,6 @@ func (r *Reader) Ignore(name, problem string) {
 	case v.harmless:
 		r.config.usage.harmless.Store(name, v.Error)
 	default:
-		r.Warn(name, v.Problem, v.Fix)
+		r.addWarning(v.Error)
 	}
 }

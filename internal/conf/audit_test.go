@@ -9,7 +9,7 @@ import (
 func TestAuditWarnings(t *testing.T) {
 	c := load(t, files{"yarn-site.xml": site(
 		prop("yarn.nodemanager.disk-health-checker.max-disk-utilization-percentage", "100"),
-		prop("yarn.timeline-service.enabled", "true"),
+		prop("yarn.webapp.ui2.enable", "true"),
 		prop("heddle.scheduler.mood", "heartbeat"),
 		prop("yarn.something.of.a.vendor", "1"),
 		final("yarn.nodemanager.local-dirs", "${yarn.disk}/a"),
@@ -38,14 +38,14 @@ func TestAuditWarnings(t *testing.T) {
 		mood = "yarn-site.xml:4: heddle.scheduler.mood: unknown setting, ignored; did you mean heddle.scheduler.mode?\n"
 		disk = "yarn-site.xml:2: yarn.nodemanager.disk-health-checker.max-disk-utilization-percentage: unknown setting, ignored; " +
 			"did you mean yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage?\n"
-		vendor   = "yarn-site.xml:5: yarn.something.of.a.vendor: unknown setting, ignored\n"
-		timeline = "yarn-site.xml:3: yarn.timeline-service.enabled: not implemented, so no events go to a timeline server, " +
-			"and an application's history is only in the ResourceManager\n"
+		vendor = "yarn-site.xml:5: yarn.something.of.a.vendor: unknown setting, ignored\n"
+		ui2    = "yarn-site.xml:3: yarn.webapp.ui2.enable: not implemented, so there is no /ui2 or /scheduler-ui; " +
+			"use Heddle's own pages, at /cluster\n"
 	)
 	for role, want := range map[Role]string{
-		ResourceManager: lost + mood + vendor + timeline,
+		ResourceManager: lost + mood + vendor + ui2,
 		NodeManager:     lost + disk + vendor,
-		Both:            lost + mood + disk + vendor + timeline,
+		Both:            lost + mood + disk + vendor + ui2,
 	} {
 		warnings, err := Audit(c, role)
 		must(t, err)
@@ -168,5 +168,72 @@ func TestWithKerberosNoSettingIsSaidToWaitForIt(t *testing.T) {
 	}
 	if said := Harmless(c, Both); len(said) != 1 || said[0].Problem == onlyWithKerberos {
 		t.Errorf("the harmless settings are %v", said)
+	}
+}
+
+func TestASettingIsALossOnlyWhereHadoopWouldUseIt(t *testing.T) {
+	const (
+		timeline = "yarn.timeline-service.enabled=true "
+		recovery = rm + "recovery.enabled=true "
+		docker   = nm + "runtime.linux.allowed-runtimes=default,docker "
+		pair     = rm + "ha.rm-ids=a "
+	)
+	// Each line ends with the setting in question. The answer is a part of its warning, or empty if it is harmless.
+	for line, want := range map[string]string{
+		timeline: "",
+		timeline + "yarn.timeline-service.version=1.5f":                                                                   "",
+		timeline + "yarn.timeline-service.versions=1.5f,2.0f":                                                             "no node runs a collector",
+		"yarn.timeline-service.version=2.0f":                                                                              "",
+		timeline + "yarn.system-metrics-publisher.enabled=true":                                                           "sends no events",
+		"yarn.system-metrics-publisher.enabled=true":                                                                      "",
+		timeline + "yarn.system-metricspublisher.enabled=true":                                                            "",
+		recovery + rm + "fs.state-store.uri=file:///state":                                                                "",
+		recovery + rm + "fs.state-store.uri=/state":                                                                       "",
+		recovery + "fs.defaultFS=hdfs://nn " + rm + "fs.state-store.uri=/state":                                           "lost with that disk",
+		recovery + rm + "store.class=org.x.ZKRMStateStore":                                                                "lost with that disk",
+		rm + "store.class=org.x.ZKRMStateStore":                                                                           "",
+		docker + nm + "runtime.linux.docker.capabilities=CHOWN":                                                           "",
+		docker + nm + "container-executor.class=LinuxContainerExecutor " + nm + "runtime.linux.docker.capabilities=CHOWN": "no capability",
+		"yarn.scheduler.fair.preemption=true":                                                                             "only under FairScheduler",
+		rm + "scheduler.class=CapacityScheduler yarn.scheduler.fair.preemption=true":                                      "",
+		pair + rm + "address=host:8032":                                                                                   "",
+		pair + rm + "address=host:8050":                                                                                   "a listens on port 8032",
+		rm + "cluster-id=site":                                                                                            "",
+		rm + "ha.id=a":                                                                                                    "only with failover",
+	} {
+		values := map[string]string{}
+		var last string
+		for setting := range strings.FieldsSeq(line) {
+			name, value, _ := strings.Cut(setting, "=")
+			values[name] = value
+			last = name
+		}
+		c := FromMap(values)
+		c.Lookup(rm + "address.a")
+		said, err := Audit(c, Both)
+		must(t, err)
+		if want == "" {
+			said = Harmless(c, Both)
+		}
+		if !slices.ContainsFunc(said, func(e *Error) bool { return e.At.Name == last && strings.Contains(e.Problem, want) }) {
+			t.Errorf("%s: got %v, want %q", line, said, want)
+		}
+	}
+}
+
+func TestOneWarningNamesAllTheSettingsOfAFeature(t *testing.T) {
+	const untracked = rm + "node-removal-untracked."
+	warnings, err := Audit(FromMap(map[string]string{untracked + "timeout-ms": "1", untracked + "remove-on-refresh": "true"}), Both)
+	must(t, err)
+	if len(warnings) != 1 || strings.Count(warnings[0].Error(), untracked) != 2 || warnings[0].Affects == "" {
+		t.Errorf("got %v", warnings)
+	}
+}
+
+func TestEveryMissingFeatureSaysWhoWouldMissIt(t *testing.T) {
+	for _, feature := range missingFeatures {
+		if feature.affects == "" {
+			t.Error(feature.consequence)
+		}
 	}
 }

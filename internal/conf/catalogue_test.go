@@ -44,7 +44,8 @@ func setups() (all []map[string]string) {
 		all = append(all, map[string]string{
 			rm.ClassKey: scheduler + "Scheduler", "net.topology.node.switch.mapping.impl": "org.apache.hadoop.net." + mapping + "Mapping",
 			"yarn.log-aggregation-enable": "true", "yarn.log-aggregation.retain-seconds": "60",
-			"yarn.nodemanager.aux-services":                          "mapreduce_shuffle,spark_shuffle",
+			"yarn.nodemanager.aux-services":                          "mapreduce_shuffle,spark_shuffle,tez_shuffle",
+			"hadoop.http.cross-origin.enabled":                       "true",
 			"yarn.nodemanager.runtime.linux.allowed-runtimes":        "default,docker,runc",
 			"yarn.nodemanager.vmem-check-enabled":                    "true",
 			"yarn.nodemanager.container-log-monitor.enable":          "true",
@@ -118,7 +119,12 @@ func probe(name string, setup map[string]string) status {
 
 // statusOfUnread tells whether a setting that no daemon reads gets a warning, with a value that is nobody's default.
 func statusOfUnread(name string) status {
-	if len(conf.Harmless(conf.FromMap(map[string]string{name: "other"}), conf.Both)) > 0 {
+	values := map[string]string{ // with which Hadoop would use each feature that depends on another
+		"yarn.timeline-service.enabled": "true", "yarn.resourcemanager.recovery.enabled": "true", "fs.defaultFS": "hdfs://nn",
+		"yarn.nodemanager.container-executor.class": "LinuxContainerExecutor", "yarn.nodemanager.runtime.linux.allowed-runtimes": "docker,runc",
+	}
+	values[name] = "other"
+	if slices.ContainsFunc(conf.Harmless(conf.FromMap(values), conf.Both), func(e *conf.Error) bool { return e.At.Name == name }) {
 		return harmless
 	}
 	return warned

@@ -76,6 +76,7 @@ func (m *Machine) stop(finding *Error) {
 		return
 	}
 	finding.Problem = "would stop the " + m.daemon + ": " + finding.Problem
+	finding.StopsDaemon = true
 	m.Warnings = append(m.Warnings, finding)
 }
 

@@ -27,6 +27,10 @@ type Error struct {
 	Problem, Fix string
 	// OnThisMachine marks a problem that the same files need not have on another machine, or for another user.
 	OnThisMachine bool
+	// Affects is set in a warning of something that works on Hadoop and not here. It says who would miss that.
+	Affects string
+	// StopsDaemon marks a warning that would be an error on the daemon's own machine.
+	StopsDaemon bool
 }
 
 // Error prints "file:line: name: problem; fix", without the parts that are empty.

@@ -56,6 +56,13 @@ func (r *Reader) Include(other *Reader) {
 // Warn notes a warning at the named setting, once however many packages read it.
 func (r *Reader) Warn(name, problem, fix string) { r.addWarning(r.problem(name, problem, fix)) }
 
+// WarnOfLoss is Warn for something that works on Hadoop and not here. affects says who would miss it, and follows "For".
+func (r *Reader) WarnOfLoss(name, affects, problem, fix string) {
+	w := r.problem(name, problem, fix)
+	w.Affects = affects
+	r.addWarning(w)
+}
+
 func (r *Reader) addWarning(w *Error) {
 	if !r.warned[*w] {
 		r.warned[*w] = true

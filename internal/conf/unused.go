@@ -26,11 +26,12 @@ func (list patterns) match(name string) bool {
 // An assessment explains a setting that no daemon has read: as a warning, or as harmless.
 type assessment struct {
 	*Error
-	harmless bool // it makes no difference, and Problem says why
+	harmless bool            // it makes no difference, and Problem says why
+	feature  *missingFeature // that it asks for, if any
 }
 
 func harmless(p Property, reason string) assessment {
-	return assessment{&Error{At: p, Problem: reason}, true}
+	return assessment{Error: &Error{At: p, Problem: reason}, harmless: true}
 }
 
 func warning(p Property, problem, fix string) assessment {
@@ -65,10 +66,20 @@ func (c *Config) assess(p Property) assessment {
 	switch {
 	case c.isVariable(name):
 		return assessment{}
+	case withoutPunctuation(meant) == withoutPunctuation(name) && !c.usage.wasRead(meant) && isOfMissingFeature(meant):
+		return harmless(p, "it is a misspelling of "+meant+", and Hadoop ignores it too")
 	case meant != "":
 		return warning(p, "unknown setting, ignored", "did you mean "+meant+"?")
 	}
 	return warning(p, "unknown setting, ignored", "")
+}
+
+func withoutPunctuation(name string) string {
+	return strings.NewReplacer("-", "", ".", "", "_", "").Replace(name)
+}
+
+func isOfMissingFeature(name string) bool {
+	return slices.ContainsFunc(missingFeatures, func(f missingFeature) bool { return f.enabledBy.match(name) || f.tunedBy.match(name) })
 }
 
 // assessPerRM is for a setting that, with failover, has one value for each ResourceManager, under the suffix of its id.
@@ -77,11 +88,24 @@ func (c *Config) assessPerRM(p Property, name string, ids []string) assessment {
 		return assessment{} // it is for another ResourceManager
 	}
 	for _, id := range ids {
-		if _, set := c.props[name+"."+id]; !set {
-			return warning(p, "ignored, since with failover each ResourceManager has its own", "set "+name+"."+id+" and so on")
+		_, set := c.props[name+"."+id]
+		port := defaultPorts[name]
+		fix := "set " + name + "." + id + " and so on"
+		switch {
+		case set, port != "" && strings.HasSuffix(c.value(name), ":"+port):
+		case port != "":
+			return warning(p, "as in Hadoop, failover ignores it, so "+id+" listens on port "+port, "for another port, "+fix)
+		default:
+			return warning(p, "ignored, since with failover each ResourceManager has its own", fix)
 		}
 	}
 	return harmless(p, "with failover each ResourceManager has its own")
+}
+
+// defaultPorts are those of a ResourceManager for which only a host name is set.
+var defaultPorts = map[string]string{
+	rm + "scheduler.address": "8030", rm + "resource-tracker.address": "8031", rm + "address": "8032", rm + "admin.address": "8033",
+	rm + "webapp.address": "8088", rm + "webapp.https.address": "8090",
 }
 
 // failoverSettings are the settings that only a ResourceManager with failover reads.
@@ -97,17 +121,24 @@ var failoverSettings = patterns{
 // use.
 func (c *Config) assessConditional(p Property, name string) assessment {
 	const withoutFailover = "counts only with failover, which " + rm + "ha.enabled switches on"
-	under := func(scheduler string) assessment {
-		return warning(p, "counts only under "+scheduler+", which "+rm+"scheduler.class does not select", "")
-	}
+	const historyKey = "heddle.resourcemanager.history.max-applications"
 	class := c.value(rm + "scheduler.class")
+	under := func(scheduler string) assessment {
+		v := warning(p, "counts only under "+scheduler+", which "+rm+"scheduler.class does not select", "")
+		v.harmless = class != "" // the operator has chosen another, and Hadoop ignores it too
+		return v
+	}
 	switch {
 	case failoverSettings.match(name) && strings.EqualFold(c.value(rm+"ha.enabled"), "false"):
 		return harmless(p, withoutFailover) // the operator has switched it off, and knows
+	case failoverSettings.match(name) && !(patterns{rm + "ha.*", "heddle.*"}).match(name):
+		return harmless(p, withoutFailover) // Hadoop has other uses for these, so they are no sign that failover is wanted
 	case failoverSettings.match(name), name != p.Name && c.usage.wasRead(name):
 		return warning(p, withoutFailover, "")
 	case name == rm+"max-completed-applications", name == rm+"state-store.max-completed-applications":
-		return warning(p, withoutFailover, "without it, set heddle.resourcemanager.history.max-applications")
+		v := warning(p, "counts only with failover, so up to 100,000 ended applications are kept", "for another number, set "+historyKey)
+		v.harmless = c.value(historyKey) != ""
+		return v
 	case fairSettings.match(name) && !strings.Contains(class, "FairScheduler"):
 		return under("FairScheduler")
 	case capacitySettings.match(name) && class != "" && !strings.Contains(class, "CapacityScheduler"):
@@ -120,6 +151,8 @@ func (c *Config) assessConditional(p Property, name string) assessment {
 		return warning(p, "counts only for a custom type that is in yarn.resource-types", "")
 	case patterns{nm + "health-checker.*.*"}.match(name):
 		return warning(p, "counts only for a script that is in "+nm+"health-checker.scripts", "")
+	case patterns{"heddle.nodemanager.aux-services.*.port"}.match(name):
+		return warning(p, "counts only for a shuffle service that is in "+nm+"aux-services", "")
 	case patterns{nm + "aux-services.*.*"}.match(name) && !strings.HasPrefix(name, nm+"aux-services.manifest"):
 		return harmless(p, "it is for an auxiliary service that the node does not run")
 	}
@@ -140,13 +173,14 @@ var (
 // assessUnsupported explains a setting that Heddle does not have.
 func (c *Config) assessUnsupported(p Property, name string) assessment {
 	value := c.value(p.Name)
-	for _, feature := range missingFeatures {
-		switch {
-		case !feature.enabledBy.match(name):
+	for i := range missingFeatures {
+		switch feature := &missingFeatures[i]; {
+		case !feature.enabledBy.match(name), feature.onlyIf != nil && !feature.onlyIf(c):
 		case value == "" || slices.ContainsFunc(feature.equivalentValues, func(same string) bool { return isValue(value, same) }):
 			return harmless(p, "it asks for what Heddle does anyway")
 		default:
-			return warning(p, "not implemented, so "+feature.consequence, feature.fix)
+			loss := &Error{At: p, Problem: "not implemented, so " + feature.consequence, Fix: feature.fix, Affects: feature.affects}
+			return assessment{Error: loss, feature: feature}
 		}
 	}
 	for _, group := range harmlessSettings {

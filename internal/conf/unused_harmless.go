@@ -9,7 +9,7 @@ var harmlessSettings = []struct {
 }{
 	{"there are no pools of threads to size", patterns{
 		"*thread-count", "*threads-count", "*pool-size", "*threadpool.size", "*.threads", "*ThreadsPercent", "*Threads",
-		"ipc.server.handler.queue.size", "ipc.server.read.connection-queue.size", "yarn.dispatcher.*", nm + "dispatcher.*",
+		"ipc.server.handler.queue.size", "ipc.server.read.connection-queue.size",
 	}},
 	{"it is for Java, which the daemons do not run on", patterns{
 		nm + "container-localizer.*", "hadoop.security.java.*", "hadoop.security.secure.random.*", "hadoop.security.random.*",
@@ -17,6 +17,15 @@ var harmlessSettings = []struct {
 		nm + "resource-calculator.class", nm + "container-monitor.*.class", "yarn.node-labels.fs-store.impl.class",
 		"yarn.log-aggregation.file-controller.*", "yarn.is.minicluster", "yarn.registry.class",
 	}},
+	{"it is for Hadoop's dispatcher of events", patterns{"yarn.dispatcher.*", nm + "dispatcher.*"}},
+	{"it is for jobs, which call the timeline server themselves", patterns{
+		"yarn.timeline-service.enabled", "yarn.timeline-service.version*",
+	}},
+	{"it counts only with yarn.timeline-service.enabled", patterns{"*.system-metrics-publisher.enabled"}},
+	{"it names Hadoop's store, which only `heddle state import` reads", patterns{
+		rm + "store.class", rm + "fs.state-store.uri", rm + "leveldb-state-store.path", rm + "zk-state-store.parent-path",
+	}},
+	{"it counts only with CORS, which is off for this daemon", patterns{"hadoop.http.cross-origin.*"}},
 	{"it is for Windows", patterns{nm + "windows-*"}},
 	{onlyWithKerberos, patterns{
 		"*.keytab", "*.principal", "*.spnego-*", "hadoop.http.authentication.*", "hadoop.security.kerberos.*", "hadoop.security.dns.*",
@@ -24,7 +33,7 @@ var harmlessSettings = []struct {
 		rm + "webapp.delegation-token-*",
 	}},
 	{"it counts only with HTTPS or TLS", patterns{
-		"*.https.address", "hadoop.http.sni.*", "hadoop.zk.ssl.*", "mapreduce.shuffle.ssl.*",
+		"*.https.address", "hadoop.zk.ssl.*", "mapreduce.shuffle.ssl.*", "tez.shuffle.ssl.*",
 	}},
 	{"it counts only with a group mapping other than the operating system's", patterns{"hadoop.security.group.mapping.*"}},
 	{"it counts only with LinuxContainerExecutor", patterns{nm + "linux-container-executor.nonsecure-mode.*"}},
@@ -49,7 +58,7 @@ var harmlessSettings = []struct {
 	}},
 	{"it tunes how Hadoop keeps its state", patterns{
 		rm + "fs.state-store.*retr*", rm + "nodestore-rootdir.*", "yarn.node-labels.fs-store.retry-policy-spec", "yarn.fs-store.*",
-		rm + "leveldb-state-store.*", rm + "zk-appid-node.*", rm + "zk-state-store.parent-path", rm + "zk-num-retries",
+		rm + "leveldb-state-store.*", rm + "zk-appid-node.*", rm + "zk-num-retries",
 		"hadoop.zk.num-retries", rm + "ha.failover-controller.*", rm + "ha.curator-leader-elector.enabled", rm + "epoch*",
 		"yarn.fail-fast", rm + "fail-fast", rm + "zk-delegation-token-*", "spark.shuffle.service.db.*",
 	}},
@@ -61,6 +70,8 @@ var harmlessSettings = []struct {
 		nm + "container-diagnostics-maximum-size", nm + "disk-validator", nm + "resource-plugins.gpu.discovery-max-errors",
 		"mapreduce.shuffle.*cache*", "mapreduce.shuffle.transfer*", "mapreduce.shuffle.listen.queue.size", "mapreduce.shuffle.readahead.*",
 		"mapreduce.shuffle.max.session-open-files", "spark.shuffle.io.*", "spark.shuffle.*cache*", "spark.shuffle.maxChunks*",
+		"tez.shuffle.*cache*", "tez.shuffle.transfer*", "tez.shuffle.listen.queue.size", "tez.shuffle.readahead.*",
+		"tez.shuffle.max.session-open-files",
 	}},
 	{"it tunes Hadoop's own log, metrics or pages", patterns{
 		"hadoop.http.jmx.*", "hadoop.http.metrics.enabled", "hadoop.user.group.metrics.*", rm + "metrics.*", "yarn.log-aggregation.debug.*",

@@ -161,3 +161,28 @@ func TestAFailedLogDiskDoesNotStopAggregation(t *testing.T) {
 		t.Errorf("aggregated %q", got)
 	}
 }
+
+func TestTheSitesPolicyHoldsUnlessAnApplicationHasItsOwn(t *testing.T) {
+	root := t.TempDir()
+	c := startCluster(t, map[string]string{
+		"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root,
+		prefix + "log-aggregation.policy.class": "FailedContainerLogAggregationPolicy",
+	})
+	for seq, policy := range map[int32]string{1: "", 2: "AllContainerLogAggregationPolicy"} {
+		am := c.am(seq)
+		for _, line := range []string{"echo good ><LOG_DIR>/stdout", "echo bad ><LOG_DIR>/stdout; exit 3"} {
+			grant := am.grant()
+			grant.LogAggregation.PolicyClass = policy
+			ok(t, am.try(grant, shell(line)))
+			c.awaitEnd(t, grant.ID)
+		}
+		app := am.attempt.App
+		c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{app}})
+		c.await(t, "the upload is reported", func() bool {
+			return slices.Contains(c.logReports(), yarn.LogReport{App: app, Status: yarn.LogsSucceeded})
+		})
+		if got := aggregatedOutput(t, root, app); !strings.Contains(got, "bad") || strings.Contains(got, "good") != (policy != "") {
+			t.Errorf("under the policy %q, the logs are %q", policy, got)
+		}
+	}
+}

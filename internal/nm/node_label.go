@@ -47,7 +47,8 @@ func readLabelSettings(r *conf.Reader) labelSettings {
 			s.script = script
 		}
 	default:
-		r.Warn(keyProvider, fmt.Sprintf("%.200s is not loaded, so the node reports no label", provider), "use config or script")
+		r.WarnOfLoss(keyProvider, "applications that ask for a label",
+			fmt.Sprintf("%.200s is not loaded, so the node reports no label", provider), "use config or script")
 	}
 	return s
 }

@@ -84,7 +84,8 @@ func ReadSettings(r *conf.Reader, daemon Daemon, host string) Settings {
 		s.whitelist = readWhitelist(r)
 		checkNameRules(r)
 		for _, p := range r.Config().Unread(prefix) {
-			r.Warn(p.Name, "it is for a way to authenticate, or to keep the cookie's secret, that is not implemented", "remove it")
+			r.WarnOfLoss(p.Name, "users who sign in other than by Kerberos",
+				"it is for a way to authenticate, or to keep the cookie's secret, that is not implemented", "remove it")
 		}
 	}
 	return s
@@ -175,7 +176,8 @@ func readCookieSettings(r *conf.Reader, proved bool) cookieSettings {
 		s.secretFile = ""
 	default:
 		s.secretFile = ""
-		r.Warn(providerKey, fmt.Sprintf("%.60q is not implemented, so each daemon signs cookies with a random secret of its own", provider),
+		r.WarnOfLoss(providerKey, "clients that take one cookie from daemon to daemon",
+			fmt.Sprintf("%.60q is not implemented, so each daemon signs cookies with a random secret of its own", provider),
 			"to share a secret, remove this setting and set "+secretFileKey)
 	}
 	return s

@@ -199,7 +199,8 @@ func readNameservice(r *conf.Reader, name string) nameservice {
 		return nameservice{name: name, addresses: addresses, ha: len(addresses) > 1}
 	}
 	if resolve := "dfs.client.failover.resolve-needed." + name; r.Bool(resolve, false) {
-		r.Warn(resolve, "it is not supported, so of the NameNodes behind one name only the first that accepts is asked",
+		r.WarnOfLoss(resolve, "jobs that start after a failover of HDFS",
+			"it is not supported, so of the NameNodes behind one name only the first that accepts is asked",
 			"list each in dfs.ha.namenodes."+name)
 	}
 	return nameservice{name: name, addresses: addresses, ha: true}

@@ -62,7 +62,8 @@ func pluginIsOn(r *conf.Reader) (on bool) {
 		if name == Resource {
 			on = true
 		} else {
-			r.Warn(keyPlugins, fmt.Sprintf("this node has no plugin %.100q, only %s", name, Resource),
+			r.WarnOfLoss(keyPlugins, "applications that ask for devices other than GPUs",
+				fmt.Sprintf("this node has no plugin %.100q, only %s", name, Resource),
 				"to count such a resource, set yarn.nodemanager.resource-type.NAME")
 		}
 	}

@@ -82,7 +82,9 @@ func ReadSettings(r *conf.Reader, vcores int64, cfg map[string]string) Settings 
 		s.logInterval = 0
 	}
 	if ratio := prefix + "vmem-pmem-ratio"; r.Has(ratio) && !r.Has(prefix+"vmem-check-enabled") {
-		r.Warn(ratio, "has no effect, because virtual memory is checked only on request", "set "+prefix+"vmem-check-enabled")
+		r.WarnOfLoss(ratio, "operators who count on the limit of virtual memory",
+			"has no effect, because virtual memory is checked only on request, whereas Hadoop checks it by default",
+			"set "+prefix+"vmem-check-enabled to true or false")
 	}
 	percent := ReadCPUPercent(r)
 	s.cores = float64(runtime.NumCPU()*percent) / 100
@@ -106,7 +108,8 @@ func (s *Settings) readCgroups(r *conf.Reader, cfg map[string]string) {
 	handler := r.String(keyHandler, "DefaultLCEResourcesHandler")
 	handlerUsesCgroups := strings.HasSuffix(handler, "CgroupsLCEResourcesHandler")
 	if !handlerUsesCgroups && !strings.HasSuffix(handler, "DefaultLCEResourcesHandler") {
-		r.Warn(keyHandler, fmt.Sprintf("%.100q is not run", handler), "for limits by cgroups, name CgroupsLCEResourcesHandler")
+		r.WarnOfLoss(keyHandler, "operators who count on the limits of a resources handler", fmt.Sprintf("%.100q is not run", handler),
+			"for limits by cgroups, name CgroupsLCEResourcesHandler")
 	}
 	cpuEnabled := r.Bool(prefix+"resource.cpu.enabled", false)
 	memoryEnabled := r.Bool(memoryPrefix+"enabled", false)

@@ -59,7 +59,7 @@ func ReadSettings(r *conf.Reader) Settings {
 		s.maxFiles = defaultMaxFiles
 	}
 	if _, err := parsePolicy(s.policyClass, s.policyParams); err != nil {
-		r.Warn(keyPolicy, err.Error(), "")
+		r.WarnOfLoss(keyPolicy, "operators who count on a policy of their own for logs", err.Error(), "")
 	}
 	return s
 }

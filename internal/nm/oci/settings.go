@@ -142,7 +142,8 @@ func readFamily(r *conf.Reader, file executor.File, name string) (*family, error
 	}
 	for _, key := range []string{own + "privileged-containers.allowed", own + "host-pid-namespace.allowed"} {
 		if r.Bool(key, false) {
-			r.Warn(key, "a container that asks for this is refused all the same", "")
+			r.WarnOfLoss(key, "containers that ask for privileges or for the host's processes",
+				"a container that asks for this is refused all the same", "")
 		}
 	}
 	if name == typeDocker {

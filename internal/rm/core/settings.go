@@ -60,7 +60,8 @@ const labelSourceKey = "yarn.node-labels.configuration-type"
 func readLabelSource(r *conf.Reader) (distributed bool) {
 	source := strings.ToLower(r.String(labelSourceKey, "centralized"))
 	if source != "centralized" && source != "distributed" {
-		r.Warn(labelSourceKey, "only centralized and distributed are implemented, so nodes have the labels that `yarn rmadmin` gives them", "")
+		r.WarnOfLoss(labelSourceKey, "applications that ask for a label",
+			"only centralized and distributed are implemented, so nodes have the labels that `yarn rmadmin` gives them", "")
 	}
 	return source == "distributed"
 }

@@ -38,7 +38,8 @@ func ReadSettings(r *conf.Reader) Settings {
 		}
 		return Settings{Table: s.Table}
 	default:
-		r.Warn(impl, fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTable)
+		r.WarnOfLoss(impl, "applications that ask for locality",
+			fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTable)
 		return Settings{}
 	}
 }
