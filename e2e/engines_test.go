@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,13 +21,17 @@ import (
 // TestEngines runs each engine's stock client and jars against two of our nodes, on HDFS.
 func TestEngines(t *testing.T) {
 	inLongSet(t)
-	c := startHDFSCluster(t, nil, harness.Heddle, harness.Heddle, harness.Heddle)
+	c := startHDFSCluster(t, map[string]string{
+		"yarn.nodemanager.aux-services": "mapreduce_shuffle,site_tez", "tez.shuffle.port": "0",
+		"yarn.nodemanager.aux-services.site_tez.class": "org.apache.tez.auxservices.ShuffleHandler",
+	}, harness.Heddle, harness.Heddle, harness.Heddle)
 	t.Run("WordCount", func(t *testing.T) { wordCount(c.in(t)) })
 	t.Run("RetriedMap", func(t *testing.T) { retriedMap(c.in(t)) })
 	t.Run("TeraSort", func(t *testing.T) { teraSort(c.in(t)) })
 	t.Run("DistributedShell", func(t *testing.T) { distributedShell(c.in(t)) })
 	t.Run("Flink", func(t *testing.T) { flink(c.in(t)) })
-	t.Run("Tez", func(t *testing.T) { tez(c.in(t)) })
+	t.Run("Tez", func(t *testing.T) { tez(c.in(t), "/tez") })
+	t.Run("TezShuffle", func(t *testing.T) { tezShuffle(c.in(t)) })
 }
 
 // With one replica on two nodes, chance alone puts all six maps beside their data once in 64 runs.
@@ -119,17 +124,28 @@ func flink(c *hdfsCluster) {
 	c.wantCounts("/digits", want)
 }
 
-func tez(c *hdfsCluster) {
+func tez(c *hdfsCluster, dir string, settings ...string) (output string) {
 	lib, err := harness.TezLib()
 	check(c.t, err)
 	archive, err := c.Command(c.t.Context(), "tar", "-c", "-C", filepath.Dir(lib), "lib").Output()
 	check(c.t, err)
-	c.put("/tez/runtime.tar", archive)
-	want := c.putTexts("/tez/in", 2)
-	c.succeeded(run(c.t, c.Command(c.t.Context(), "java", "-cp", c.ConfDir+":"+lib+"/*", "org.apache.tez.examples.OrderedWordCount",
-		"-Dtez.lib.uris=${fs.defaultFS}/tez/runtime.tar", "-Dtez.runtime.io.sort.mb=16",
-		"-Dtez.am.launch.cmd-opts=-XX:+UseSerialGC", "-Dtez.task.launch.cmd-opts=-XX:+UseSerialGC", "/tez/in", "/tez/out", "2"), 0))
-	c.wantCounts("/tez/out", want)
+	c.put(dir+"/runtime.tar", archive)
+	want := c.putTexts(dir+"/in", 2)
+	output = run(c.t, c.Command(c.t.Context(), "java", slices.Concat([]string{
+		"-cp", c.ConfDir + ":" + lib + "/*", "org.apache.tez.examples.OrderedWordCount",
+		"-Dtez.lib.uris=${fs.defaultFS}" + dir + "/runtime.tar", "-Dtez.runtime.io.sort.mb=16",
+		"-Dtez.am.launch.cmd-opts=-XX:+UseSerialGC", "-Dtez.task.launch.cmd-opts=-XX:+UseSerialGC",
+	}, settings, []string{dir + "/in", dir + "/out", "4"})...), 0)
+	c.succeeded(output)
+	c.wantCounts(dir+"/out", want)
+	return output
+}
+
+// Tez merges the four reducers of so small a job into one, which fetches a range of partitions, and never from its own disk.
+func tezShuffle(c *hdfsCluster) {
+	output := tez(c, "/own", "-Dtez.am.shuffle.auxiliary-service.id=site_tez", "-Dtez.runtime.optimize.local.fetch=false",
+		"-Dtez.shuffle-vertex-manager.enable.auto-parallel=true", "-counter")
+	wantMatch(c.t, output, `NUM_FAILED_SHUFFLE_INPUTS=0$`, `SHUFFLE_BYTES_DISK_DIRECT=0$`, `Summation .*TotalTasks: 1 `)
 }
 
 // TestMixedNodesAcrossAKeyRoll keeps MapReduce and Spark running on one Java and one Go node, under either

@@ -1,7 +1,7 @@
 // Package shuffle is a node's auxiliary services, which serve what a task wrote after its container has gone.
 //
-// Hadoop loads such services from jars. Heddle's are built in, and known by their usual names: mapreduce_shuffle, which
-// Tez uses too, and spark_shuffle. An application registers with a service by naming it in the service data of a
+// Hadoop loads such services from jars. Heddle's are built in, and stand in for the classes of MapReduce, Tez and Spark under
+// whatever names a site gives them. An application registers with a service by naming it in the service data of a
 // container's launch context, and is served until the node is told that it has finished. Hadoop: AuxServices.
 package shuffle
 
@@ -31,7 +31,8 @@ type server interface {
 
 // Services are the auxiliary services of one node. Their methods are safe for concurrent use, and touch no disk.
 type Services struct {
-	servers   map[string]server
+	servers   []server
+	byName    map[string]server
 	listeners []net.Listener
 }
 
@@ -40,16 +41,20 @@ type Services struct {
 func Open(
 	ctx context.Context, settings Settings, host string, access listen.Access, roots func() dirs.Roots, log *slog.Logger,
 ) (*Services, error) {
-	s := &Services{servers: map[string]server{}}
-	for name, config := range settings.services {
+	s := &Services{byName: map[string]server{}}
+	for _, config := range settings.servers {
 		listener, err := listen.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(config.port)), config.portSetting)
 		if err != nil {
 			s.Close()
 			return nil, err
 		}
 		s.listeners = append(s.listeners, listener)
-		s.servers[name] = config.build(listener, access, roots, log.With("service", name))
-		log.Info("auxiliary service listening", "service", name, "address", listener.Addr())
+		server := config.build(listener, access, roots, log.With("service", config.names[0]))
+		s.servers = append(s.servers, server)
+		for _, name := range config.names {
+			s.byName[name] = server
+			log.Info("auxiliary service listening", "service", name, "address", listener.Addr())
+		}
 	}
 	return s, nil
 }
@@ -75,7 +80,7 @@ func (s *Services) Run(ctx context.Context) error {
 // environment.
 func (s *Services) Meta() map[string][]byte {
 	meta := map[string][]byte{}
-	for name, server := range s.servers {
+	for name, server := range s.byName {
 		meta[name] = server.Meta()
 	}
 	return meta
@@ -85,12 +90,13 @@ func (s *Services) Meta() map[string][]byte {
 func (s *Services) StartApp(app yarn.AppID, user string, data map[string][]byte) error {
 	names := slices.Sorted(maps.Keys(data))
 	for _, name := range names {
-		if s.servers[name] == nil {
-			return yarn.ErrInvalidAuxService.Errorf("The auxService:%.200s does not exist on this node; %s", name, howToGet(name))
+		if s.byName[name] == nil {
+			return yarn.ErrInvalidAuxService.Errorf("The auxService:%.200s does not exist on this node; "+
+				"add it to %s, with the class of MapReduce's, Tez's or Spark's shuffle service", name, listSetting)
 		}
 	}
 	for _, name := range names {
-		if err := s.servers[name].StartApp(dirs.Owner{User: user, App: app}, data[name]); err != nil {
+		if err := s.byName[name].StartApp(dirs.Owner{User: user, App: app}, data[name]); err != nil {
 			return yarn.ErrRefused.Errorf("the service data for %s: %v", name, err)
 		}
 	}
@@ -106,15 +112,23 @@ func (s *Services) EndApp(app yarn.AppID) {
 
 // OnRegister sets the function that stores each Spark executor's registration for recovery. Call it before Run.
 func (s *Services) OnRegister(save func(spark.Registration)) {
-	if server, runs := s.servers[sparkName].(*spark.Server); runs {
-		server.OnRegister(save)
+	for _, server := range s.servers {
+		if server, isSpark := server.(*spark.Server); isSpark {
+			server.OnRegister(save)
+		}
 	}
 }
 
-// Restore takes back a stored registration after a restart. Call StartApp for its application first.
-func (s *Services) Restore(r spark.Registration) error {
-	if server, runs := s.servers[sparkName].(*spark.Server); runs {
-		return server.Restore(r)
+// Restore takes back a stored registration after a restart. Call StartApp for its application first, which decides whose
+// it is among several of Spark's services.
+func (s *Services) Restore(r spark.Registration) (err error) {
+	for _, server := range s.servers {
+		if server, isSpark := server.(*spark.Server); isSpark {
+			err = server.Restore(r)
+			if err == nil {
+				break
+			}
+		}
 	}
-	return nil
+	return err
 }

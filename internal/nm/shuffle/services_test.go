@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"heddle/internal/conf"
 	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/shuffle/spark"
 	"heddle/internal/yarn"
 )
 
@@ -32,6 +34,7 @@ func TestSettingsThatAreNotHonouredAreNamed(t *testing.T) {
 		fatal             bool
 	}{
 		{listSetting, "timeline_collector", "no auxiliary service timeline_collector", false},
+		{listSetting, "mapreduce_shuffle spark_shuffle", "not a service's name", false},
 		{listSetting + ".spark_shuffle.class", "com.example.Shuffle", "com.example.Shuffle is not loaded", false},
 		{"mapreduce.shuffle.no-such-thing", "8", "mapreduce.shuffle.no-such-thing", false},
 		{"spark.shuffle.push.server.mergedShuffleFileManagerImpl", "x", "spark.shuffle.push", false},
@@ -76,6 +79,59 @@ func TestServicesOpenRefuseAndClose(t *testing.T) {
 	}
 	stop()
 	if err := <-ended; err != nil {
+		t.Error(err)
+	}
+}
+
+func TestServicesGoByTheirClass(t *testing.T) {
+	own := t.TempDir()
+	if err := conf.Write(filepath.Join(own, sparkFile), map[string]string{forSpark.portSetting: "7447"}); err != nil {
+		t.Fatal(err)
+	}
+	const service = listSetting + "."
+	settings, r := read(map[string]string{
+		listSetting: "spark_shuffle,spark2_shuffle,spark3_shuffle,spark4_shuffle,tez_shuffle,hive_tez,timeline_collector,other",
+
+		service + "spark2_shuffle.class":     forSpark.class,
+		service + "spark3_shuffle.class":     forSpark.class,
+		service + "spark3_shuffle.classpath": "/no/such/*:" + own,
+		service + "spark4_shuffle.class":     forSpark.class,
+		ownPrefix + "spark4_shuffle.port":    "7557",
+		service + "tez_shuffle.class":        forMapReduce.class,
+		service + "hive_tez.class":           forTez.class,
+		service + "timeline_collector.class": collectorClass,
+		service + "other.class":              "com.example.Other",
+	})
+	var got string
+	for _, config := range settings.servers {
+		got += fmt.Sprint(config.names, config.port, " ")
+	}
+	if got != "[spark_shuffle spark2_shuffle] 7337 [spark3_shuffle] 7447 [spark4_shuffle] 7557 [tez_shuffle] 13562 [hive_tez] 13563 " {
+		t.Errorf("the servers are %s", got)
+	}
+	warnings := r.Warnings()
+	if r.Err() != nil || len(warnings) != 2 || !strings.Contains(warnings[0].Fix, "spark2_shuffle.port") || warnings[1].Affects == "" {
+		t.Errorf("got %v and %v", r.Err(), warnings)
+	}
+}
+
+func TestAnExecutorIsRestoredToTheServiceOfItsApplication(t *testing.T) {
+	settings, _ := read(map[string]string{listSetting: sparkName, forSpark.portSetting: "0"})
+	second := settings.servers[0]
+	second.names = []string{"spark2_shuffle"}
+	settings.servers = append(settings.servers, second)
+	roots := dirs.Roots{t.TempDir()}
+	s, err := Open(t.Context(), settings, "127.0.0.1", listen.Access{}, func() dirs.Roots { return roots }, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	owner := dirs.Owner{User: "alice", App: yarn.AppID{Cluster: 1, Seq: 1}}
+	executor := spark.Registration{App: owner.App, Executor: "1", Dirs: roots.Each(owner.AppDir() + "/blockmgr-1"), SubDirs: 64}
+	if s.Restore(executor) == nil {
+		t.Error("an executor is restored before its application")
+	}
+	if err := errors.Join(s.StartApp(owner.App, owner.User, map[string][]byte{"spark2_shuffle": nil}), s.Restore(executor)); err != nil {
 		t.Error(err)
 	}
 }

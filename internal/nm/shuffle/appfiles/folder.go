@@ -7,6 +7,7 @@ package appfiles
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -98,6 +99,41 @@ func (f *Folder) Remove(root, name string) error {
 		return err
 	}
 	return dir.user.Do(func() error { return dir.Remove(name) })
+}
+
+// RemoveIn deletes, with all that they hold, the entries of a directory that selects chooses by name. The directory is named as for
+// Open, and need not exist.
+func (f *Folder) RemoveIn(root, name string, selects func(entry string) bool) error {
+	dir, err := f.under(root)
+	if err == nil {
+		err = dir.user.Do(func() error { return dir.removeIn(name, selects) })
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (dir *directory) removeIn(name string, selects func(string) bool) (err error) {
+	listing, err := dir.OpenFile(name, readFlags|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer listing.Close()
+	for {
+		entries, err := listing.Readdirnames(1024)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		for _, entry := range entries {
+			if selects(entry) && err == nil {
+				err = dir.RemoveAll(filepath.Join(name, entry))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // under opens the application's directory under one local root.

@@ -12,6 +12,7 @@ import (
 
 type outputKey struct {
 	app yarn.AppID
+	dag string // empty but under Tez's own handler
 	id  string
 }
 
@@ -41,6 +42,7 @@ func (c *cache) get(key outputKey) (output, bool) {
 
 func (c *cache) add(key outputKey, o output) {
 	key.id = strings.Clone(key.id) // or it would keep the whole URL that it was cut from
+	key.dag = strings.Clone(key.dag)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.entries.Remove(key)

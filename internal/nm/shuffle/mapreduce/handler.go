@@ -23,8 +23,12 @@ type part struct {
 	key    outputKey
 	header []byte
 	root   string // that has the data file
-	record
+
+	offset, length int64
 }
+
+// maxHeaderBytes bounds the headers of one reply. Tez's 75 maps with 1,000 partitions each take 5 MB.
+const maxHeaderBytes = 32 << 20
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("name", protocolName)
@@ -32,7 +36,7 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Connection", "close")
 	if r.Context().Value(overLimitKey{}) == true {
 		w.Header().Set("Retry-After", "1000") // Hadoop's Fetcher reads it as milliseconds
-		http.Error(w, "this node has reached "+prefix+"max.connections", http.StatusTooManyRequests)
+		http.Error(w, "this node has reached "+s.settings.prefix+"max.connections", http.StatusTooManyRequests)
 		return
 	}
 	if status, err := s.fetch(w, r); err != nil {
@@ -50,7 +54,7 @@ func (s *Server) fetch(w http.ResponseWriter, r *http.Request) (status int, err 
 		return http.StatusBadRequest, fmt.Errorf("incompatible shuffle request: the headers name and version must be %s and %s",
 			protocolName, protocolVersion)
 	}
-	req, err := parseRequest(r.URL.RawQuery)
+	req, err := parseRequest(r.URL.RawQuery, s.settings.isTez())
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
@@ -64,6 +68,10 @@ func (s *Server) fetch(w http.ResponseWriter, r *http.Request) (status int, err 
 	}
 	folder := appfiles.NewFolder(j.Owner)
 	defer folder.Close()
+	if req.deletion != nil {
+		w.Header().Set("ReplyHash", j.sign(hash))
+		return http.StatusInternalServerError, s.delete(folder, req)
+	}
 	parts, length, err := s.locate(folder, j, req)
 	if err != nil {
 		return http.StatusInternalServerError, err
@@ -85,28 +93,53 @@ func (s *Server) fetch(w http.ResponseWriter, r *http.Request) (status int, err 
 // locate finds every part before any is sent, so that a failure can still be answered with an HTTP status.
 func (s *Server) locate(folder *appfiles.Folder, j job, req request) (parts []part, length int64, err error) {
 	parts = make([]part, len(req.maps))
+	budget := maxHeaderBytes
 	for i, id := range req.maps {
-		key := outputKey{j.App, id}
+		key := outputKey{j.App, req.dag, id}
 		out, ok := s.outputs.get(key)
 		if !ok {
-			out, err = loadOutput(folder, s.roots(), id, s.settings.indexCacheBytes)
+			out, err = loadOutput(folder, s.roots(), key, s.settings)
 			if err != nil {
 				return nil, 0, err
 			}
 			s.outputs.add(key, out)
 		}
-		rec, err := out.record(req.partition)
-		if err != nil {
-			s.outputs.remove(key)
-			return nil, 0, fmt.Errorf("the index of map %s: %w", id, err)
+		p := &parts[i]
+		*p = part{key: key, root: out.root, header: make([]byte, 0, len(id)+24)}
+		if s.settings.isTez() {
+			p.header = auth.AppendVInt(p.header, req.last-req.first+1)
 		}
-		// Hadoop's ShuffleHeader has the two lengths in the other order than the index has.
-		header := auth.AppendText(make([]byte, 0, len(id)+24), id)
-		header = auth.AppendVInt(auth.AppendVInt(auth.AppendVInt(header, rec.length), rec.rawLength), req.partition)
-		parts[i] = part{key, header, out.root, rec}
-		length += int64(len(header)) + rec.length
+		for partition := req.first; partition <= req.last; partition++ {
+			if err := p.add(out, partition); err != nil {
+				s.outputs.remove(key)
+				return nil, 0, fmt.Errorf("the index of map %s: %w", id, err)
+			}
+			if len(p.header) > budget {
+				return nil, 0, fmt.Errorf("the headers of the partitions take more than %d bytes; fetch fewer maps at once", maxHeaderBytes)
+			}
+		}
+		budget -= len(p.header)
+		length += int64(len(p.header)) + p.length
 	}
 	return parts, length, nil
+}
+
+// add appends a partition, which must follow the earlier ones in the data file.
+func (p *part) add(out output, partition int64) error {
+	rec, err := out.record(partition)
+	switch {
+	case err != nil:
+		return err
+	case p.length == 0:
+		p.offset = rec.offset
+	case rec.length > 0 && rec.offset != p.offset+p.length:
+		return fmt.Errorf("partition %d does not follow the one before it", partition)
+	}
+	p.length += rec.length
+	// Hadoop's ShuffleHeader has the two lengths in the other order than the index has.
+	p.header = auth.AppendText(p.header, p.key.id)
+	p.header = auth.AppendVInt(auth.AppendVInt(auth.AppendVInt(p.header, rec.length), rec.rawLength), partition)
+	return nil
 }
 
 func (s *Server) send(w http.ResponseWriter, folder *appfiles.Folder, parts []part) error {
@@ -121,7 +154,7 @@ func (s *Server) send(w http.ResponseWriter, folder *appfiles.Folder, parts []pa
 }
 
 func (p part) send(sender *appfiles.Sender, folder *appfiles.Folder) error {
-	file, err := folder.Open(p.root, dataFile(p.key.id))
+	file, err := folder.Open(p.root, p.key.dataFile())
 	if err != nil {
 		return err
 	}

@@ -30,21 +30,28 @@ type record struct {
 	rawLength      int64 // once the fetcher has decompressed it
 }
 
-func dataFile(id string) string { return "output/" + id + "/file.out" }
+func (key outputKey) dataFile() string {
+	file := "output/" + key.id + "/file.out"
+	if key.dag != "" {
+		return dagDir(key.dag) + "/" + file
+	}
+	return file
+}
 
-func loadOutput(folder *appfiles.Folder, roots dirs.Roots, id string, limit int64) (output, error) {
-	data, err := folder.Find(roots, dataFile(id))
+func loadOutput(folder *appfiles.Folder, roots dirs.Roots, key outputKey, s Settings) (output, error) {
+	id := key.id
+	data, err := folder.Find(roots, key.dataFile())
 	if err != nil {
 		return output{}, err
 	}
 	_ = data.Close()
-	file, err := folder.Find(roots, dataFile(id)+".index")
+	file, err := folder.Find(roots, key.dataFile()+".index")
 	if err != nil {
 		return output{}, err
 	}
 	defer file.Close()
-	if file.Size > limit {
-		return output{}, fmt.Errorf("the index of map %s takes %d bytes, more than the whole cache; raise %s", id, file.Size, indexCacheSetting)
+	if file.Size > s.indexCacheBytes {
+		return output{}, fmt.Errorf("the index of map %s takes %d bytes, more than the whole cache; raise %s", id, file.Size, s.indexCacheKey)
 	}
 	index := make([]byte, file.Size)
 	if _, err := io.ReadFull(file, index); err != nil {

@@ -1,4 +1,4 @@
-// Package mapreduce is the mapreduce_shuffle service, from which MapReduce's reducers and Tez's tasks fetch map output.
+// Package mapreduce is the shuffle service of MapReduce, and Tez's variant of it. Reducers and Tez's tasks fetch map output from it.
 //
 // A fetcher asks over HTTP for one partition of several maps, and signs its URL with the job's secret. A map's index
 // says where in its data file the partition lies, and those bytes go out untouched. Hadoop: ShuffleHandler.

@@ -46,11 +46,15 @@ func check(t testing.TB, err error) {
 }
 
 func serve(t *testing.T, settings map[string]string) *fixture {
+	return serveWith(t, ReadSettings(conf.FromMap(settings).Reader()))
+}
+
+func serveWith(t *testing.T, settings Settings) *fixture {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	f := &fixture{t: t, disks: dirs.Roots{t.TempDir(), t.TempDir()}}
 	roots := func() dirs.Roots { return f.disks }
-	f.Server = NewServer(ReadSettings(conf.FromMap(settings).Reader()), listener, roots, slog.New(slog.DiscardHandler))
+	f.Server = NewServer(settings, listener, roots, slog.New(slog.DiscardHandler))
 	for _, j := range []job{alice, bob} {
 		check(t, f.StartApp(j.Owner, auth.AppendText(auth.AppendText(nil, "identifier"), j.secret)))
 	}
@@ -69,12 +73,16 @@ func indexOf(longs ...int) (index []byte) {
 
 // write puts a map's data on one disk and its index on the other. Each partition claims to be compressed to half.
 func (f *fixture) write(j job, id string, partitions ...[]byte) (data, index string) {
+	return f.writeIn(j, outputKey{id: id}, partitions...)
+}
+
+func (f *fixture) writeIn(j job, key outputKey, partitions ...[]byte) (data, index string) {
 	var longs []int
 	var all []byte
 	for _, p := range partitions {
 		longs, all = append(longs, len(all), 2*len(p), len(p)), append(all, p...)
 	}
-	paths := f.disks.Each(filepath.Join(j.AppDir(), dataFile(id)))
+	paths := f.disks.Each(filepath.Join(j.AppDir(), key.dataFile()))
 	data, index = paths[1], paths[0]+".index"
 	check(f.t, errors.Join(os.MkdirAll(filepath.Dir(data), 0o755), os.MkdirAll(filepath.Dir(index), 0o755),
 		os.WriteFile(data, all, 0o644), os.WriteFile(index, indexOf(longs...), 0o644)))
@@ -142,7 +150,7 @@ func TestPartitionsOfEverySizeComeInOrder(t *testing.T) {
 func TestAnEncryptedShuffle(t *testing.T) {
 	authority := tlstest.NewAuthority(t)
 	settings := authority.Settings()
-	settings[prefix+"ssl.enabled"] = "true"
+	settings[mapReducePrefix+"ssl.enabled"] = "true"
 	f := serve(t, settings)
 	f.write(alice, "m", noise(1<<20))
 	conn := tls.Client(f.dial(), &tls.Config{RootCAs: authority.Pool, ServerName: "localhost"})
@@ -224,9 +232,9 @@ func TestLinkMadeAfterTheIndexWasCached(t *testing.T) {
 
 func TestSurplusConnectionIsToldToWait(t *testing.T) {
 	f := serve(t, map[string]string{
-		prefix + "max.connections":               "1",
-		prefix + "connection-keep-alive.enable":  "true",
-		prefix + "connection-keep-alive.timeout": "600",
+		mapReducePrefix + "max.connections":               "1",
+		mapReducePrefix + "connection-keep-alive.enable":  "true",
+		mapReducePrefix + "connection-keep-alive.timeout": "600",
 	})
 	f.write(alice, "m", []byte("alice"))
 	r := f.request(alice, "reduce=0&map=m")
@@ -255,14 +263,14 @@ func FuzzFetch(f *testing.F) {
 	f.Add("job=job_7_0001&reduce=1&map=a,b&keepAlive=true", indexOf(0, 4, 2, 2, 9, 9))
 	f.Add("job=j&reduce=0&map=..%2Fa&map=b", indexOf(1<<62, 1, 1<<62))
 	f.Fuzz(func(t *testing.T, query string, index []byte) {
-		req, _ := parseRequest(query)
+		req, _ := parseRequest(query, len(index)%2 == 1)
 		for _, id := range req.maps {
-			if path := dataFile(id); filepath.Clean(path) != path || strings.Count(path, "/") != 2 {
+			if path := (outputKey{id: id}).dataFile(); filepath.Clean(path) != path || strings.Count(path, "/") != 2 {
 				t.Errorf("the map id %q leads to %s", id, filepath.Clean(path))
 			}
 		}
 		_, _ = verify(index) // must not panic; the fuzzer cannot forge a checksum, so the records go on without one
-		if r, err := (output{records: index, size: 100}).record(req.partition); err == nil &&
+		if r, err := (output{records: index, size: 100}).record(req.last); err == nil &&
 			max(uint64(r.offset), uint64(r.length), uint64(r.offset+r.length)) > 100 {
 			t.Errorf("%+v is outside 100 bytes", r)
 		}
