@@ -19,6 +19,7 @@ type Filters struct {
 	methodsKey   string
 	methods      []string // nil for all
 	csrf         *csrfFilter
+	cors         *corsFilter
 	frameOptions string
 }
 
@@ -31,7 +32,7 @@ type csrfFilter struct {
 
 // ReadFilters reads the settings under a prefix such as "yarn.resourcemanager.webapp.".
 func ReadFilters(r *conf.Reader, prefix string) Filters {
-	f := Filters{methodsKey: prefix + "methods-allowed"}
+	f := Filters{methodsKey: prefix + "methods-allowed", cors: readCORS(r, prefix)}
 	f.methods = readMethods(r, f.methodsKey, "ALL")
 	if slices.Contains(f.methods, "ALL") {
 		f.methods = nil
@@ -87,6 +88,13 @@ func readFrameOptions(r *conf.Reader, key string) string {
 }
 
 func (f Filters) wrap(next http.Handler) http.Handler {
+	if f.cors != nil {
+		return f.cors.wrap(f.check(next))
+	}
+	return f.check(next)
+}
+
+func (f Filters) check(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if f.frameOptions != "" {
 			w.Header().Set("X-Frame-Options", f.frameOptions)

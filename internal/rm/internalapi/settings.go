@@ -35,14 +35,15 @@ func ReadSettings(c *conf.Config, r *conf.Reader, address string) Settings {
 	}
 }
 
-// NotFromPages refuses a change that any web page asks for, since a browser adds its user's credentials by itself. Our own
-// pages change nothing. A browser sends Origin with every PUT, POST and DELETE.
+// NotFromPages refuses a change that a web page asks for, unless the site trusts that page, since a browser adds its user's
+// credentials by itself. Our own pages change nothing. A browser sends Origin with every PUT, POST and DELETE.
 func NotFromPages(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-		if !reads && r.Header.Get("Origin")+r.Header.Get("Sec-Fetch-Site") != "" {
+		if !reads && r.Header.Get("Origin")+r.Header.Get("Sec-Fetch-Site") != "" && !listen.FromTrustedPage(r) {
 			webapp.Refuse(w, r, webapp.Errorf(http.StatusForbidden,
-				"a web page may not change the cluster; use a client that sends no Origin header"))
+				"a web page may not change the cluster; use a client that sends no Origin header, "+
+					"or allow the page's origin and the method in hadoop.http.cross-origin.*"))
 			return
 		}
 		next.ServeHTTP(w, r)

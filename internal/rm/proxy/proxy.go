@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"heddle/internal/auth/identity"
+	"heddle/internal/listen"
 	"heddle/internal/protocol"
 	"heddle/internal/webapp"
 	"heddle/internal/webclient"
@@ -88,7 +89,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) error {
 		http.Redirect(w, r, page, http.StatusFound)
 	case app.State == yarn.AppFinished: // the AM left this URL when it unregistered
 		return p.leave(w, r, id, target)
-	case webapp.FromBrowser(r):
+	case webapp.FromBrowser(r) && !listen.FromTrustedPage(r):
 		return p.enterSandbox(w, r, id, target, rest)
 	case rest == "": // so that its relative links work
 		http.Redirect(w, r, (&url.URL{Path: Root + id.String() + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
