@@ -32,6 +32,7 @@ type Settings struct {
 	Enabled bool
 	Root    yarn.URL
 	Files   dfs.Settings
+	Server  LogServer
 	suffix  string
 }
 
@@ -45,9 +46,11 @@ func ReadSettings(r *conf.Reader) Settings {
 	root := dfs.ReadURL(r, rootKey)
 	formats := r.List(keyFormats, "TFile")
 	suffix := cmp.Or(r.String(keyOwnRoot+"-suffix", ""), r.String(keyRoot+"-suffix", "logs")+"-tfile")
+	server := readLogServer(r)
 	if !s.Enabled {
 		return s
 	}
+	s.Server = server
 	s.Files = dfs.ReadSettings(r)
 	s.suffix = "bucket-" + suffix
 	s.Root = s.Files.Resolve(root)
@@ -60,7 +63,7 @@ func ReadSettings(r *conf.Reader) Settings {
 	s.Files.WarnIfUnusable(r, rootKey, s.Root, fmt.Sprintf("logs cannot be aggregated to %s://, and stay on the nodes", s.Root.Scheme))
 	switch at := slices.Index(formats, "TFile"); {
 	case at < 0:
-		r.Warn(keyFormats, "logs are written as TFile, which `yarn logs` reads only if it is listed", "add TFile")
+		r.WarnOfLoss(keyFormats, "everyone who reads aggregated logs", "logs are written as TFile, which `yarn logs` reads only if it is listed", "add TFile")
 	case at > 0:
 		r.Warn(keyFormats, "logs are written as TFile, not "+formats[0], "")
 	}

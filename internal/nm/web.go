@@ -33,6 +33,7 @@ func webNode(m *containerManager, filter *httpauth.Filter, tokens *tokenVerifier
 		Status:          m.restStatus,
 		Conf:            s.confPage,
 		ResourceManager: s.rmWebAddress,
+		LogServer:       s.aggregation.Server,
 		Scheme:          s.http.Scheme,
 		HideApps:        s.access.HideApps && s.access.Enabled,
 		MayView: func(caller rpc.Caller, app yarn.AppID) bool {

@@ -76,6 +76,7 @@ func (a *activeServices) restFacts(filter *httpauth.Filter) rest.Facts {
 		Scheme:        a.settings.core.Scheme,
 		MinSize:       a.settings.core.Sched.MinSize,
 		Scheduler:     a.settings.queues.Rules().Name,
+		LogServer:     a.settings.aggregatedLogs.settings.Server,
 		Kerberos:      filter.Kerberos,
 	}
 }

@@ -19,8 +19,8 @@ func (n Node) addLinks(routes *webapp.Mux) {
 	routes.HandleFunc("GET "+logPages+"{id}/{user}/{file...}", n.followLink)
 }
 
-// followLink lists a container's logs, or redirects to one of them. Once they have left the node, it redirects to the
-// container's page at the ResourceManager, which reads the aggregated logs.
+// followLink lists a container's logs, or redirects to one of them. Once they have left the node, it redirects to the log
+// server, or else to the container's page at the ResourceManager, which reads the aggregated logs.
 func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimSuffix(r.PathValue("file"), "/")
 	query := url.Values{}
@@ -30,6 +30,10 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 	// If the logs have gone, the ResourceManager applies the ACLs, since the node may no longer know whose application it was.
 	if id, err := yarn.ParseContainerID(r.PathValue("id")); err == nil && !n.Running(id) {
 		if _, found := n.list(id, n.Rolled(id)); !found {
+			if n.LogServer != "" {
+				n.redirectToLogServer(w, r, id, name)
+				return
+			}
 			query.Set("file", name)
 			http.Redirect(w, r, n.Scheme.URL(n.ResourceManager)+"/cluster/container/"+id.String()+"?"+query.Encode(), http.StatusFound)
 			return

@@ -12,6 +12,7 @@ import (
 	"heddle/internal/auth/httpauth"
 	"heddle/internal/auth/identity"
 	"heddle/internal/listen"
+	"heddle/internal/logagg"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/logs"
 	"heddle/internal/protocol"
@@ -42,6 +43,8 @@ type Node struct {
 	Conf   webapp.Conf
 	// ResourceManager is the host and port of its pages.
 	ResourceManager string
+	// LogServer takes the place of those pages for logs that have left the node.
+	LogServer logagg.LogServer
 	// Scheme is that of every daemon's web port.
 	Scheme yarn.Scheme
 }

@@ -15,6 +15,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"heddle/internal/logagg"
 	"heddle/internal/protocol"
 	"heddle/internal/protocol/wire"
 	"heddle/internal/rm/core"
@@ -57,7 +58,8 @@ type Facts struct {
 	Types         yarn.ResourceTypes
 	MinSize       yarn.Resource
 	Scheme        yarn.Scheme // of every daemon's web port
-	Kerberos      bool        // callers have proved their names
+	LogServer     logagg.LogServer
+	Kerberos      bool // callers have proved their names
 }
 
 type api struct {

@@ -33,6 +33,9 @@ func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, e
 		if am := attempt.AM; am.ID != (yarn.ContainerID{}) {
 			info["containerId"] = am.ID.String()
 			info["logsLink"] = a.logLink(am, report.User)
+			if a.LogServer != "" && !attempt.Finished.IsZero() {
+				info["logsLink"] = a.LogServer.Page(am.Node, am.ID, report.User)
+			}
 			info["nodeHttpAddress"] = am.NodeHTTP
 			info["nodeId"] = am.Node.String()
 		}
