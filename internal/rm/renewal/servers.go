@@ -55,16 +55,18 @@ func (s *Settings) AddSiteServers(site *conf.Config, files dfs.Settings) {
 		known.add(dfs.Describe(logs), "8020")
 	}
 	for prefix, defaultPort := range map[string]string{
-		"dfs.namenode.http-address":                  "9870",
-		"dfs.namenode.https-address":                 "9871",
-		"yarn.timeline-service.webapp.address":       "8188",
-		"yarn.timeline-service.webapp.https.address": "8190",
-		"mapreduce.jobhistory.address":               "10020",
+		"dfs.namenode.http-address":    "9870",
+		"dfs.namenode.https-address":   "9871",
+		"mapreduce.jobhistory.address": "10020",
 	} {
 		for _, key := range r.Names(prefix) {
 			known.add(r.String(key, ""), defaultPort)
 		}
 	}
+	const timeline = "yarn.timeline-service."
+	timelineHost := r.String(timeline+"hostname", listen.Wildcard)
+	known.add(r.String(timeline+"webapp.address", timelineHost), "8188")
+	known.add(r.String(timeline+"webapp.https.address", timelineHost), "8190")
 	known.keyProviders = slices.Concat(
 		r.List("hadoop.security.key.provider.path", ""), r.List("dfs.encryption.key.provider.uri", ""), known.keyProviders)
 }
