@@ -106,9 +106,12 @@ func TestANodeThatMustIsolateGPUsDoesNotStartWithoutTheRight(t *testing.T) {
 	ok(t, err)
 	settings, err := ParseSettings(config)
 	ok(t, err)
+	foreseen := settings.CheckStart(t.Context(), true).Err
 	err = New(settings, c.newNode().log).Run(t.Context(), func() { t.Fatal("the node has started") })
-	if err == nil || !strings.Contains(err.Error(), "asks for GPUs to be isolated") {
-		t.Errorf("got %v", err)
+	for _, err := range []error{foreseen, err} {
+		if err == nil || !strings.Contains(err.Error(), "asks for GPUs to be isolated") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

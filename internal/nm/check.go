@@ -34,6 +34,8 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	s.recovery.check(m)
 	s.gpus.Check(m)
 	s.images.Check(m)
+	isolation := s.gpus.CheckIsolation(m)
+	s.limits.IsolateGPUs(isolation.Major, isolation.Required)
 	s.limits.Check(m)
 	s.health.CheckScripts(m)
 	if script := s.label.script; script != nil {

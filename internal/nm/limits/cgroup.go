@@ -117,7 +117,7 @@ func (m *Monitor) UseCgroups(localDir string, keep []string) (release func(), er
 		if len(keep) == 0 {
 			release()
 		}
-		return nil, fmt.Errorf("module.enabled in the [gpu] section of container-executor.cfg asks for GPUs to be isolated: %w", reason)
+		return nil, fmt.Errorf("%s: %w", isolationRequired, reason)
 	}
 	for _, k := range controllers {
 		if lacking[k] != nil {

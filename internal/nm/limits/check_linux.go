@@ -3,6 +3,7 @@ package limits
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 
 	"heddle/internal/conf"
 )
@@ -20,7 +21,8 @@ func checkHierarchy(s Settings) map[controller]error {
 			err = hierarchy.checkController(k)
 		}
 		if dir != "" {
-			err = cmp.Or(conf.CanWriteIn(dir), err)
+			_, noParent := os.Stat(filepath.Dir(dir)) // the node makes only the last directory
+			err = cmp.Or(noParent, conf.CanWriteIn(dir), err)
 		}
 		if err != nil {
 			lacking[k] = err
