@@ -18,10 +18,10 @@ import (
 var checkCommand = command{
 	name:     "check",
 	synopsis: "[DIR|FILE] [--strict] [--role ROLE] [--live] [--harmless] [--json] [-D key=value]...",
-	summary:  "Check a configuration, and show what it will do",
+	summary:  "Check a configuration, and report what a move from Hadoop would take",
 	about: `Reads a configuration, and the files that it names, as the daemons would. It starts nothing, changes nothing
-and, without --live, contacts no server. It prints each queue's effective limits, then every warning and error with its
-file, line and fix. It exits 0 if the configuration loads.
+and, without --live, contacts no server. It prints a verdict, what would stop working and for whom, the other warnings,
+the steps from Hadoop's daemons to Heddle's, and each queue's effective limits. It exits 0 if the configuration loads.
 DIR defaults to $YARN_CONF_DIR, else $HADOOP_CONF_DIR. A FILE is checked with the site files that are beside it.`,
 	examples: []string{
 		"heddle check /etc/hadoop/conf",
@@ -125,7 +125,11 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 	unread, auditErr := conf.Audit(c, role.daemons)
 	report.addFindings(conf.Findings{Warnings: unread, Err: errors.Join(logErr, auditErr)})
 	report.addEach(&report.Harmless, conf.Harmless(c, role.daemons))
-	report.Loads = len(report.Errors) == 0
+	report.conclude()
+	isSite := queueFile == rm.CapacityFile && filepath.Base(target) != rm.CapacityFile
+	if isSite && role.daemons == conf.Both {
+		report.Steps = report.migrationSteps(c, c.Path("."))
+	}
 	return report
 }
 

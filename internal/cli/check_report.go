@@ -2,10 +2,8 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"golang.org/x/sys/unix"
 
@@ -14,16 +12,24 @@ import (
 
 // checkReport is the output of --json, so its field names must not change.
 type checkReport struct {
+	Verdict   string       `json:"verdict"`
 	Loads     bool         `json:"loads"`
 	Scheduler string       `json:"scheduler,omitempty"`
 	Errors    []finding    `json:"errors"`
 	Warnings  []finding    `json:"warnings"`
 	Notes     []finding    `json:"notes"`
 	Harmless  []finding    `json:"harmless"`
+	Steps     []string     `json:"steps"`
 	Queues    []queueEntry `json:"queues"`
 
 	withoutMachine bool // what depends on this machine is left out
 }
+
+const (
+	verdictReady    = "ready"
+	verdictLosses   = "ready-with-losses"
+	verdictNotReady = "not-ready"
+)
 
 type finding struct {
 	File    string `json:"file,omitempty"`
@@ -31,10 +37,12 @@ type finding struct {
 	Setting string `json:"setting,omitempty"`
 	Problem string `json:"problem"`
 	Fix     string `json:"fix,omitempty"`
+	Affects string `json:"affects,omitempty"`
 
 	OnThisMachine bool `json:"onThisMachine,omitempty"`
 
-	text string
+	text        string
+	stopsDaemon bool
 }
 
 type queueEntry struct {
@@ -51,7 +59,7 @@ type limitEntry struct {
 func newCheckReport(withoutMachine bool) *checkReport {
 	return &checkReport{
 		Errors: []finding{}, Warnings: []finding{}, Notes: []finding{}, Harmless: []finding{}, Queues: []queueEntry{},
-		withoutMachine: withoutMachine,
+		Verdict: verdictNotReady, Steps: []string{}, withoutMachine: withoutMachine,
 	}
 }
 
@@ -85,6 +93,8 @@ func (r *checkReport) add(list *[]finding, err error) {
 		f.Setting = e.At.Name
 		f.Problem = e.Problem
 		f.Fix = e.Fix
+		f.Affects = e.Affects
+		f.stopsDaemon = e.StopsDaemon
 		f.OnThisMachine = e.OnThisMachine || isAboutAFileNotHere(e)
 	}
 	if !slices.Contains(*list, f) && (!f.OnThisMachine || !r.withoutMachine) {
@@ -102,52 +112,22 @@ func isAboutAFileNotHere(e *conf.Error) bool {
 	return unix.Access(path, unix.R_OK) != nil
 }
 
-func (r *checkReport) text(listHarmless bool) string {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, q := range r.Queues {
-		indent := strings.Repeat("  ", strings.Count(q.Path, "."))
-		fmt.Fprintf(table, "%s%s\n", indent, q.Path)
-		for _, l := range q.Limits {
-			fmt.Fprintf(table, "%s    %s\t%s\n", indent, limitLabel(l.Name), l.Value)
-		}
+// conclude follows the last finding.
+func (r *checkReport) conclude() {
+	r.Loads = len(r.Errors) == 0
+	switch {
+	case !r.Loads, slices.ContainsFunc(r.Warnings, func(f finding) bool { return f.stopsDaemon }):
+		r.Verdict = verdictNotReady
+	case len(r.losses()) > 0:
+		r.Verdict = verdictLosses
+	default:
+		r.Verdict = verdictReady
 	}
-	table.Flush()
-	if len(r.Queues) > 0 {
-		out.WriteString("\n")
-	}
-	if listHarmless {
-		printFindings(&out, "harmless", r.Harmless)
-	} else if len(r.Harmless) > 0 {
-		fmt.Fprintf(&out, "note: settings that make no difference here: %d; --harmless lists them\n", len(r.Harmless))
-	}
-	printFindings(&out, "note", r.Notes)
-	printFindings(&out, "warning", r.Warnings)
-	printFindings(&out, "error", r.Errors)
-	if slices.ContainsFunc(slices.Concat(r.Warnings, r.Errors), func(f finding) bool { return f.OnThisMachine }) {
-		out.WriteString("What is marked [on this machine] may be in order where the daemon runs; --role none leaves it out.\n")
-	}
-	if r.Loads {
-		fmt.Fprintf(&out, "It loads%s. Warnings: %d.\n", r.under(), len(r.Warnings))
-	} else {
-		fmt.Fprintf(&out, "It does not load. Errors: %d. Warnings: %d.\n", len(r.Errors), len(r.Warnings))
-	}
-	return out.String()
 }
 
-func (r *checkReport) under() string {
-	if r.Scheduler == "" {
-		return ""
-	}
-	return ", under " + r.Scheduler
-}
+// isLoss reports whether a finding is of something that works on Hadoop and not here.
+func (f finding) isLoss() bool { return f.Affects != "" }
 
-func printFindings(out *strings.Builder, kind string, list []finding) {
-	for _, f := range list {
-		mark := ""
-		if f.OnThisMachine {
-			mark = " [on this machine]"
-		}
-		fmt.Fprintf(out, "%s: %s%s\n", kind, f.text, mark)
-	}
+func (r *checkReport) losses() []finding {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(f finding) bool { return !f.isLoss() })
 }
