@@ -1,15 +1,35 @@
 package sched
 
 import (
+	"fmt"
 	"slices"
 
 	"heddle/internal/yarn"
 )
 
+// verify checks that a single grant takes nothing that a hold has booked, unless the hold admits it. Only preemption may.
+func (t *holdTable) verify(k *Ask, n *Node) error {
+	var inTheWay []*hold
+	if n.pin != nil && !t.calc.fits(k.Size, n.Free()) {
+		inTheWay = append(inTheWay, n.pin.hold)
+	}
+	for a := k.user(); a != nil && a.Partition == n.partition; a = a.Parent {
+		if a.held != nil && !t.calc.fits(k.Size, t.spare(a.held)) {
+			inTheWay = append(inTheWay, a.held.hold)
+		}
+	}
+	for _, h := range inTheWay {
+		if h != k.hold && !t.admits(h, k.App, k.AM) {
+			return fmt.Errorf("%v was granted %v on %v, which may delay %v", k.App.ID, k.Size, n.ID, h.gang.app.ID)
+		}
+	}
+	return nil
+}
+
 // checkGangs checks the members and leases against the containers, and the waiting gangs against the asks.
 func (c *checker) checkGangs(containers []*Container) {
 	gs := &c.s.gangs
-	members, leased := 0, 0
+	var members, leased int
 	var leasedTaskMemory int64
 	for _, ct := range containers {
 		if ct.Member {

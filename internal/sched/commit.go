@@ -41,6 +41,9 @@ func (cm *committer) startBatch() { cm.grants = cm.grants[:0] }
 
 // commit grants resources that came free without preemption. The ask then needs one preemption claim less, if it has any.
 func (cm *committer) commit(k *Ask, n *Node, level Locality) {
+	if cm.settings.Checked && cm.violation == nil {
+		cm.violation = cm.holds.verify(k, n)
+	}
 	cm.grant(k, n, level)
 	cm.claims.trim(k, len(k.claims)-1)
 }

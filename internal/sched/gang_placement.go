@@ -227,16 +227,16 @@ func (p *placer) placeLater(g *gang, nodes iter.Seq[*Node], rooms ...room) place
 
 // placeNow takes the tightest rack that holds the gang, if it wants one, to leave the roomier ones for larger gangs. A
 // gang that only prefers one does not wait for it, and takes as few as it can.
-func (p *placer) placeNow(g *gang, nodes iter.Seq[*Node], room room) placement {
+func (p *placer) placeNow(g *gang, nodes iter.Seq[*Node], rooms ...room) placement {
 	if g.rackRule() == yarn.RackAny {
-		return p.fill(g.parts, nodes, room)
+		return p.fill(g.parts, nodes, rooms...)
 	}
-	racks := p.byRack(g, nodes, room)
-	placed := p.fillOneRack(g, slices.Backward(racks), room)
+	racks := p.byRack(g, nodes, rooms[len(rooms)-1])
+	placed := p.fillOneRack(g, slices.Backward(racks), rooms...)
 	if placed.members() == g.members || g.rackRule() == yarn.RackRequired {
 		return placed
 	}
-	return p.fill(g.parts, concat(slices.Values(slices.Concat(racks...)), nodes), room)
+	return p.fill(g.parts, concat(slices.Values(slices.Concat(racks...)), nodes), rooms...)
 }
 
 func concat(lists ...iter.Seq[*Node]) iter.Seq[*Node] {
@@ -252,7 +252,6 @@ func concat(lists ...iter.Seq[*Node]) iter.Seq[*Node] {
 }
 
 // idleNodes yields, once each, the nodes of the partitions that have something idle and are not stale or reserved.
-// Pinned ones come first, so that short work leaves the others to work that is not.
 func (p *placer) idleNodes(partitions []*Partition) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		unpinned := func(n *Node) bool { return n.pin != nil || yield(n) }

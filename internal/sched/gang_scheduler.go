@@ -198,7 +198,16 @@ func (gs *gangScheduler) tryStart(g *gang) (started bool) {
 		}
 		return n.Free()
 	}
-	placed := gs.placer.placeNow(g, gs.placer.idleNodes(g.partitions), idle)
+	nodes := gs.placer.idleNodes(g.partitions)
+	var placed placement
+	if p := g.partitions[0]; p.hold != nil && p.hold != g.hold && !p.withheld.IsZero() && gs.mayTake(p.hold, g) {
+		// A backfilled gang first takes what only it may have, and so leaves the rest to work that is not short.
+		withheld := func(n *Node) yarn.Resource { return idle(n).Sub(n.Free().Max(yarn.Resource{})) }
+		placed = gs.placer.placeNow(g, nodes, withheld, idle)
+	}
+	if placed.members() < g.members {
+		placed = gs.placer.placeNow(g, nodes, idle)
+	}
 	if placed.members() < g.members {
 		if g.hold == nil || !gs.stillPlaceable(g, g.hold.placement) {
 			return false
