@@ -78,8 +78,10 @@ func bareType(name string) string {
 	return unnested(parts[len(parts)-1])
 }
 
-// unnested gives Hadoop's name for the one enum that we had to put inside its message.
-func unnested(name string) string { return strings.TrimPrefix(name, "RefreshNodesRequestProto.") }
+// unnested gives Hadoop's name for the enums that we had to put inside their messages.
+func unnested(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "RefreshNodesRequestProto."), "NodesToAttributesMappingRequestProto.")
+}
 
 func sameType(ours, theirs string) bool {
 	return bareType(ours) == anyMessage || bareType(ours) == bareType(theirs)

@@ -41,6 +41,8 @@ func (t *resourceTrackerService) RegisterNode(
 	if err := t.checkNode(&request); err != nil {
 		return t.refuse(err), nil
 	}
+	var attributesRefusal string
+	request.Attributes, attributesRefusal = checkAttributes(request.Attributes)
 	rack := t.racks.Rack(request.ID.Host)
 	exclusion, release, err := t.nodesList.checkRegistration(ctx, request.ID)
 	if err != nil {
@@ -68,6 +70,8 @@ func (t *resourceTrackerService) RegisterNode(
 		Size:              size,
 	}
 	response.LabelAccepted, response.Diagnostics = t.checkLabel(request.Label)
+	response.AttributesAccepted = request.Attributes != nil
+	response.Diagnostics = joinRefusals(response.Diagnostics, attributesRefusal)
 	return response, nil
 }
 
@@ -102,6 +106,8 @@ func (t *resourceTrackerService) Heartbeat(ctx context.Context, request yarn.Nod
 	if response := s.CheckResponseID(request.ResponseID); response != nil {
 		return *response, nil
 	}
+	var attributesRefusal string
+	request.Attributes, attributesRefusal = checkAttributes(request.Attributes)
 	digest, needed := s.NeedsReport(&request)
 	if needed {
 		report := request // a copy, so that only a reported heartbeat moves to the heap
@@ -123,7 +129,9 @@ func (t *resourceTrackerService) Heartbeat(ctx context.Context, request yarn.Nod
 		}
 		extras.TokenSequenceNo, extras.SystemCredentials = t.renewer.SystemCredentials(request.TokenSequenceNo)
 	}
-	extras.LabelAccepted, extras.LabelDiagnostics = t.checkLabel(request.Label)
+	extras.LabelAccepted, extras.Diagnostics = t.checkLabel(request.Label)
+	extras.AttributesAccepted = request.Attributes != nil
+	extras.Diagnostics = joinRefusals(extras.Diagnostics, attributesRefusal)
 	return *s.Respond(&request, &extras), nil
 }
 
@@ -138,6 +146,25 @@ func (t *resourceTrackerService) checkLabel(label *string) (accepted bool, diagn
 		return false, err.Error()
 	}
 	return true, ""
+}
+
+// checkAttributes returns the attributes that a node has reported, or nil and the reason if it may not have them. A node can set only
+// distributed ones, so it cannot pass for one that an operator has described.
+func checkAttributes(reported *yarn.NodeAttributes) (accepted *yarn.NodeAttributes, refusal string) {
+	if reported == nil {
+		return nil, ""
+	}
+	if _, err := yarn.NewNodeAttributes(yarn.PrefixDistributed, *reported); err != nil {
+		return nil, err.Error()
+	}
+	return reported, ""
+}
+
+func joinRefusals(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; " + second
 }
 
 // UnregisterNode is the last call of a node that is stopping. Hadoop: ResourceTrackerService.unRegisterNodeManager.

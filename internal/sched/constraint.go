@@ -35,7 +35,7 @@ func (k *Ask) satisfies(c *yarn.Constraint, n *Node) bool {
 			return true
 		}
 	}
-	if len(c.Any) > 0 || !k.satisfiesAll(c.All, n) {
+	if len(c.Any) > 0 || !k.satisfiesAll(c.All, n) || !n.hasAttributes(c) {
 		return false
 	}
 	inScope := n.tags

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,10 +9,11 @@ import (
 )
 
 // constraintWait is for an ask that no node with enough free satisfies. It is hopeless if the ask has affinity to a
-// tag that no container has, or is going to have.
+// tag that no container has, or is going to have, or if the attributes of every node rule it out.
 func (e *explainer) constraintWait() Wait {
 	k := e.ask
 	w := Wait{Reason: Constraint, Rule: describeConstraints(k.spec.constraints, " and ")}
+	w.Hopeless = !e.nodes.attributesAllowSomeNode(k, e.partition)
 	for _, c := range requiredConstraints(k.spec.constraints) {
 		for i := range c.Targets {
 			target := &c.Targets[i]
@@ -47,14 +47,18 @@ func describeConstraints(constraints []yarn.Constraint, conjunction string) stri
 	for _, c := range constraints {
 		if len(c.Any) > 0 {
 			parts = append(parts, "("+describeConstraints(c.Any, " or ")+")")
-		} else if text := cmp.Or(describeConstraints(c.All, " and "), describeSingleConstraint(c)); text != "" {
-			parts = append(parts, text)
+			continue
+		}
+		tests := []string{describeConstraints(c.All, " and "), describeTags(c), describeAttributes(c)}
+		tests = slices.DeleteFunc(tests, func(text string) bool { return text == "" })
+		if len(tests) > 0 {
+			parts = append(parts, strings.Join(tests, " and "))
 		}
 	}
 	return strings.Join(parts, conjunction)
 }
 
-func describeSingleConstraint(c yarn.Constraint) string {
+func describeTags(c yarn.Constraint) string {
 	var tags []string
 	for _, target := range c.Targets {
 		tags = append(tags, target.Tags...)

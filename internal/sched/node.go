@@ -24,6 +24,7 @@ type Node struct {
 	claims      *nodeClaims // nil unless preemption is freeing resources on it
 	pin         *pin        // nil unless a hold has booked resources on it
 	tags        tagCounts
+	attributes  yarn.NodeAttributes
 	paper       *nodePaper
 }
 

@@ -19,6 +19,7 @@ func (e *encoder) nodeReport(r *yarn.NodeReport) *pb.NodeReportProto {
 		HealthReport:          &r.HealthReport,
 		LastHealthReportTime:  millis(r.HealthChecked),
 		NodeLabels:            r.Labels,
+		NodeAttributes:        encodeAll(e, r.Attributes, (*encoder).attribute),
 		NodeUtilization:       encodeUtilization(&r.NodeUse),
 		ContainersUtilization: encodeUtilization(&r.ContainersUse),
 		Implementation:        unlessZero(r.Software.Implementation),
@@ -39,6 +40,7 @@ func (d *decoder) nodeReport(p *pb.NodeReportProto) yarn.NodeReport {
 		HealthReport:  p.GetHealthReport(),
 		HealthChecked: fromMillis(p.GetLastHealthReportTime()),
 		Labels:        p.GetNodeLabels(),
+		Attributes:    d.attributes(p.GetNodeAttributes()),
 		NodeUse:       utilization(p.GetNodeUtilization()),
 		ContainersUse: utilization(p.GetContainersUtilization()),
 		Software: yarn.NodeSoftware{

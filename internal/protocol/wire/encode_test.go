@@ -44,7 +44,7 @@ func TestZeroValuesAreSent(t *testing.T) {
 	setsAllBut(t, Register.Response.Encode(nil, yarn.RegisterAMResponse{}), "client_to_am_token_master_key", "resource_profiles")
 	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token", "preempt")
 	setsAllBut(t, grant.Encode(nil, yarn.Container{Token: yarn.Token{Identifier: []byte{1}}}))
-	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.NodeHeartbeatRequest{}), "bytes", "node_labels", "token_sequence_no")
+	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.NodeHeartbeatRequest{}), "bytes", "node_labels", "node_attributes", "token_sequence_no")
 }
 
 func TestReportBeforeTheAMRegisters(t *testing.T) {

@@ -25,7 +25,8 @@ func (m Message[T, P]) FastDecode(types yarn.ResourceTypes, data []byte) (v T, o
 	return v, ok && d.err == nil
 }
 
-// fastHeartbeat reads the routine parts of a heartbeat. It declines one with labels, log reports or applications to keep alive.
+// fastHeartbeat reads the routine parts of a heartbeat. It declines one with labels, attributes, log reports or applications to
+// keep alive.
 func (d *decoder) fastHeartbeat(data []byte) (heartbeat yarn.NodeHeartbeatRequest, ok bool) {
 	fd := fastDecoder{decoder: d}
 	statuses := make([][]byte, 0, 64)
@@ -40,7 +41,7 @@ func (d *decoder) fastHeartbeat(data []byte) (heartbeat yarn.NodeHeartbeatReques
 			heartbeat.ContainerTokenKeyID = int32(fd.flat(fd.once(&seen, &r)).numbers[1])
 		case 3<<3 | field.Nested:
 			heartbeat.NMTokenKeyID = int32(fd.flat(fd.once(&seen, &r)).numbers[1])
-		case 4<<3 | field.Nested, 5<<3 | field.Nested:
+		case 4<<3 | field.Nested, 5<<3 | field.Nested, 7<<3 | field.Nested:
 			return heartbeat, false
 		case 8<<3 | field.Varint:
 			heartbeat.TokenSequenceNo = int64(r.Number)

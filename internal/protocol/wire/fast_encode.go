@@ -63,7 +63,8 @@ func fastEncodeHeartbeatResponse(
 // ContainersToBeRemovedFromNM.
 func isRoutine(r *yarn.NodeHeartbeatResponse) bool {
 	return len(r.Diagnostics)+len(r.ContainersToCleanup)+len(r.ApplicationsToCleanup)+len(r.Signals)+len(r.Resized) == 0 &&
-		r.ContainerTokenKey.IsZero() && r.NMTokenKey.IsZero() && !r.LabelAccepted && r.Size.IsZero() && len(r.SystemCredentials) == 0
+		r.ContainerTokenKey.IsZero() && r.NMTokenKey.IsZero() && r.Size.IsZero() && len(r.SystemCredentials) == 0 &&
+		!r.LabelAccepted && !r.AttributesAccepted
 }
 
 func fastEncodeAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {

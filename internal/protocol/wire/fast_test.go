@@ -70,7 +70,7 @@ func TestFastEncodeSendsWhatEncodeDoes(t *testing.T) {
 		{Diagnostics: "why"}, {ContainersToCleanup: make([]yarn.ContainerID, 1)},
 		{ApplicationsToCleanup: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
 		{Resized: make([]yarn.Container, 1)}, {ContainerTokenKey: key}, {NMTokenKey: key}, {LabelAccepted: true}, {Size: yarn.Size(1, 1)},
-		{TokenSequenceNo: 3, SystemCredentials: []yarn.SystemCredentials{{Credentials: []byte("HDTS")}}},
+		{TokenSequenceNo: 3, SystemCredentials: []yarn.SystemCredentials{{Credentials: []byte("HDTS")}}}, {AttributesAccepted: true},
 	}
 	if routine := 5; reflect.TypeFor[yarn.NodeHeartbeatResponse]().NumField() != routine+len(unusual) {
 		t.Error("a reply has a new field: add it here, and to isRoutine")

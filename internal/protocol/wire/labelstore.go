@@ -34,16 +34,23 @@ func LabelMirror(data []byte) (changes []yarn.LabelChange, err error) {
 	return changes, nil
 }
 
-// LabelEdits reads Hadoop's nodelabel.editlog. A last edit that is cut short was never acknowledged, and is dropped.
-func LabelEdits(data []byte) (changes []yarn.LabelChange, err error) {
+// LabelEdits reads Hadoop's nodelabel.editlog.
+func LabelEdits(data []byte) ([]yarn.LabelChange, error) { return readEditLog(data, storedChange) }
+
+// readEditLog reads the log of labels or of attributes, each of which has three opcodes. A last edit that is cut short was never
+// acknowledged, and is dropped.
+func readEditLog[C any](data []byte, decode func(op uint32, message []byte) (C, error)) (changes []C, err error) {
 	const opcodeSize = 4
 	for len(data) > opcodeSize {
 		op := binary.BigEndian.Uint32(data)
 		message, n := protowire.ConsumeBytes(data[opcodeSize:])
-		if n < 0 && op <= opRemove {
+		if op > opRemove {
+			return nil, fmt.Errorf("edit %d: %d is not an operation", len(changes)+1, op)
+		}
+		if n < 0 {
 			break
 		}
-		change, err := storedChange(op, message)
+		change, err := decode(op, message)
 		if err != nil {
 			return nil, fmt.Errorf("edit %d: %w", len(changes)+1, err)
 		}
@@ -59,8 +66,7 @@ func storedChange(op uint32, message []byte) (yarn.LabelChange, error) {
 		return AddLabels.Request.Unmarshal(nil, message)
 	case opReplace:
 		return ReplaceLabels.Request.Unmarshal(nil, message)
-	case opRemove:
+	default:
 		return RemoveLabels.Request.Unmarshal(nil, message)
 	}
-	return yarn.LabelChange{}, fmt.Errorf("%d is not an operation on labels", op)
 }

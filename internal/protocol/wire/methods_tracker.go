@@ -29,6 +29,7 @@ func (e *encoder) registerNodeRequest(r yarn.RegisterNodeManagerRequest) *pb.Reg
 		RunningApplications: encodeAll(e, r.Apps, (*encoder).appID),
 		NodeStatus:          e.nodeStatus(&yarn.NodeHeartbeatRequest{ID: r.ID, Health: r.Health}),
 		NodeLabels:          encodeOwnLabel(r.Label),
+		NodeAttributes:      e.ownAttributes(r.Attributes),
 		RecoveryEnabled:     r.Recovery,
 		ContainersRunAsRoot: new(r.AsRoot),
 		HeddleVersion:       unlessZero(r.HeddleVersion),
@@ -46,6 +47,7 @@ func (d *decoder) registerNodeRequest(p *pb.RegisterNodeManagerRequestProto) yar
 		Containers: decodeAll(d, p.GetContainerStatuses(), (*decoder).nodeContainer),
 		Apps:       decodeAll(d, p.GetRunningApplications(), (*decoder).appID),
 		Label:      d.ownLabel(p.GetNodeLabels()),
+		Attributes: d.ownAttributes(p.GetNodeAttributes()),
 		Recovery:   p.RecoveryEnabled,
 		AsRoot:     p.GetContainersRunAsRoot(),
 
@@ -89,27 +91,29 @@ func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer
 
 func (e *encoder) registerNodeResponse(r yarn.RegisterNodeManagerResponse) *pb.RegisterNodeManagerResponseProto {
 	return &pb.RegisterNodeManagerResponseProto{
-		NodeAction:                (*pb.NodeActionProto)(&r.Action),
-		DiagnosticsMessage:        unlessZero(r.Diagnostics),
-		ContainerTokenMasterKey:   encodeKey(&r.ContainerTokenKey),
-		NmTokenMasterKey:          encodeKey(&r.NMTokenKey),
-		RmIdentifier:              &r.RMIdentifier,
-		RmVersion:                 &r.RMVersion,
-		AreNodeLabelsAcceptedByRm: ifTrue(r.LabelAccepted),
-		Resource:                  e.resourceIfAny(r.Size),
+		NodeAction:                    (*pb.NodeActionProto)(&r.Action),
+		DiagnosticsMessage:            unlessZero(r.Diagnostics),
+		ContainerTokenMasterKey:       encodeKey(&r.ContainerTokenKey),
+		NmTokenMasterKey:              encodeKey(&r.NMTokenKey),
+		RmIdentifier:                  &r.RMIdentifier,
+		RmVersion:                     &r.RMVersion,
+		AreNodeLabelsAcceptedByRm:     ifTrue(r.LabelAccepted),
+		AreNodeAttributesAcceptedByRm: ifTrue(r.AttributesAccepted),
+		Resource:                      e.resourceIfAny(r.Size),
 	}
 }
 
 func (d *decoder) registerNodeResponse(p *pb.RegisterNodeManagerResponseProto) yarn.RegisterNodeManagerResponse {
 	return yarn.RegisterNodeManagerResponse{
-		Action:            d.nodeAction(p.GetNodeAction()),
-		Diagnostics:       diagnostics(p.DiagnosticsMessage),
-		ContainerTokenKey: key(p.GetContainerTokenMasterKey()),
-		NMTokenKey:        key(p.GetNmTokenMasterKey()),
-		RMIdentifier:      p.GetRmIdentifier(),
-		RMVersion:         p.GetRmVersion(),
-		LabelAccepted:     p.GetAreNodeLabelsAcceptedByRm(),
-		Size:              d.boundedAmount("the node's resource", p.GetResource()),
+		Action:             d.nodeAction(p.GetNodeAction()),
+		Diagnostics:        diagnostics(p.DiagnosticsMessage),
+		ContainerTokenKey:  key(p.GetContainerTokenMasterKey()),
+		NMTokenKey:         key(p.GetNmTokenMasterKey()),
+		RMIdentifier:       p.GetRmIdentifier(),
+		RMVersion:          p.GetRmVersion(),
+		LabelAccepted:      p.GetAreNodeLabelsAcceptedByRm(),
+		AttributesAccepted: p.GetAreNodeAttributesAcceptedByRm(),
+		Size:               d.boundedAmount("the node's resource", p.GetResource()),
 	}
 }
 
@@ -136,6 +140,7 @@ func (e *encoder) heartbeat(b yarn.NodeHeartbeatRequest) *pb.NodeHeartbeatReques
 		LastKnownNmTokenMasterKey:        &pb.MasterKeyProto{KeyId: &b.NMTokenKeyID},
 		LogAggregationReportsForApps:     encodeAll(e, b.Logs, (*encoder).logReport),
 		NodeLabels:                       encodeOwnLabel(b.Label),
+		NodeAttributes:                   e.ownAttributes(b.Attributes),
 		TokenSequenceNo:                  unlessZero(b.TokenSequenceNo),
 	}
 }
@@ -170,6 +175,7 @@ func (d *decoder) heartbeat(p *pb.NodeHeartbeatRequestProto) yarn.NodeHeartbeatR
 		KeepAlive:           decodeAll(d, status.GetKeepAliveApplications(), (*decoder).appID),
 		TokenSequenceNo:     p.GetTokenSequenceNo(),
 		Label:               d.ownLabel(p.GetNodeLabels()),
+		Attributes:          d.ownAttributes(p.GetNodeAttributes()),
 	}
 }
 
@@ -199,21 +205,22 @@ func (d *decoder) logReport(p *pb.LogAggregationReportProto) yarn.LogReport {
 
 func (e *encoder) heartbeatResponse(r yarn.NodeHeartbeatResponse) *pb.NodeHeartbeatResponseProto {
 	return &pb.NodeHeartbeatResponseProto{
-		ResponseId:                  &r.ResponseID,
-		NodeAction:                  (*pb.NodeActionProto)(&r.Action),
-		DiagnosticsMessage:          unlessZero(r.Diagnostics),
-		NextHeartBeatInterval:       new(r.Interval.Milliseconds()),
-		ContainersToCleanup:         encodeAll(e, r.ContainersToCleanup, (*encoder).containerID),
-		ContainersToBeRemovedFromNm: encodeAll(e, r.ContainersToBeRemovedFromNM, (*encoder).containerID),
-		ApplicationsToCleanup:       encodeAll(e, r.ApplicationsToCleanup, (*encoder).appID),
-		ContainersToSignal:          encodeAll(e, r.Signals, (*encoder).signal),
-		ContainersToUpdate:          encodeAll(e, r.Resized, (*encoder).container),
-		TokenSequenceNo:             unlessZero(r.TokenSequenceNo),
-		SystemCredentialsForApps:    encodeAll(e, r.SystemCredentials, (*encoder).systemCredentials),
-		ContainerTokenMasterKey:     encodeKey(&r.ContainerTokenKey),
-		NmTokenMasterKey:            encodeKey(&r.NMTokenKey),
-		AreNodeLabelsAcceptedByRm:   ifTrue(r.LabelAccepted),
-		Resource:                    e.resourceIfAny(r.Size),
+		ResponseId:                    &r.ResponseID,
+		NodeAction:                    (*pb.NodeActionProto)(&r.Action),
+		DiagnosticsMessage:            unlessZero(r.Diagnostics),
+		NextHeartBeatInterval:         new(r.Interval.Milliseconds()),
+		ContainersToCleanup:           encodeAll(e, r.ContainersToCleanup, (*encoder).containerID),
+		ContainersToBeRemovedFromNm:   encodeAll(e, r.ContainersToBeRemovedFromNM, (*encoder).containerID),
+		ApplicationsToCleanup:         encodeAll(e, r.ApplicationsToCleanup, (*encoder).appID),
+		ContainersToSignal:            encodeAll(e, r.Signals, (*encoder).signal),
+		ContainersToUpdate:            encodeAll(e, r.Resized, (*encoder).container),
+		TokenSequenceNo:               unlessZero(r.TokenSequenceNo),
+		SystemCredentialsForApps:      encodeAll(e, r.SystemCredentials, (*encoder).systemCredentials),
+		ContainerTokenMasterKey:       encodeKey(&r.ContainerTokenKey),
+		NmTokenMasterKey:              encodeKey(&r.NMTokenKey),
+		AreNodeLabelsAcceptedByRm:     ifTrue(r.LabelAccepted),
+		AreNodeAttributesAcceptedByRm: ifTrue(r.AttributesAccepted),
+		Resource:                      e.resourceIfAny(r.Size),
 	}
 }
 
@@ -233,6 +240,7 @@ func (d *decoder) heartbeatResponse(p *pb.NodeHeartbeatResponseProto) yarn.NodeH
 		ContainerTokenKey:           key(p.GetContainerTokenMasterKey()),
 		NMTokenKey:                  key(p.GetNmTokenMasterKey()),
 		LabelAccepted:               p.GetAreNodeLabelsAcceptedByRm(),
+		AttributesAccepted:          p.GetAreNodeAttributesAcceptedByRm(),
 		Size:                        d.boundedAmount("the node's resource", p.GetResource()),
 	}
 }

@@ -18,7 +18,7 @@ const (
 	maxRegistered      = 1024 // constraints of one AM
 )
 
-// partitionKey is the one node attribute that we know.
+// partitionKey names the node's partition, in a target of the type NODE_ATTRIBUTE.
 const partitionKey = "yarn_node_partition/"
 
 var namespaces = []string{
@@ -89,9 +89,22 @@ func (e *encoder) constraint(c *yarn.Constraint) *pb.PlacementConstraintProto {
 			TargetType: new(pb.PlacementConstraintTargetProto_NODE_ATTRIBUTE), TargetKey: new(partitionKey), TargetValues: []string{c.Label},
 		})
 	}
-	return &pb.PlacementConstraintProto{SimpleConstraint: &pb.SimplePlacementConstraintProto{
+	targets = append(targets, encodeAll(e, c.Attributes, (*encoder).attributeTarget)...)
+	simple := &pb.SimplePlacementConstraintProto{
 		Scope: new(string(cmp.Or(c.Scope, yarn.ScopeNode))), MinCardinality: &c.Min, MaxCardinality: &c.Max, TargetExpressions: targets,
-	}}
+	}
+	if c.NotEqual {
+		simple.AttributeOpCode = new(pb.NodeAttributeOpCodeProto_NE)
+	} else if len(c.Attributes) > 0 {
+		simple.AttributeOpCode = new(pb.NodeAttributeOpCodeProto_EQ)
+	}
+	return &pb.PlacementConstraintProto{SimpleConstraint: simple}
+}
+
+func (*encoder) attributeTarget(t *yarn.AttributeTarget) *pb.PlacementConstraintTargetProto {
+	return &pb.PlacementConstraintTargetProto{
+		TargetType: new(pb.PlacementConstraintTargetProto_NODE_ATTRIBUTE), TargetKey: new(t.Key.String()), TargetValues: t.Values,
+	}
 }
 
 func (*encoder) tagTarget(t *yarn.TagTarget) *pb.PlacementConstraintTargetProto {
@@ -166,9 +179,14 @@ func (r *constraintReader) simple(p *pb.SimplePlacementConstraintProto) yarn.Con
 		case pb.PlacementConstraintTargetProto_ALLOCATION_TAG:
 			c.Targets = append(c.Targets, r.tagTarget(target))
 		case pb.PlacementConstraintTargetProto_NODE_ATTRIBUTE:
-			r.partition(target, &c)
+			if target.GetTargetKey() == partitionKey {
+				r.partition(target, &c)
+			} else {
+				c.Attributes = append(c.Attributes, r.attributeTarget(target))
+				c.NotEqual = isNotEqual(p)
+			}
 		default:
-			r.fail("placement targets of the type %v are not supported; name allocation tags", kind)
+			r.fail("placement targets of the type %v are not supported; name allocation tags or node attributes", kind)
 		}
 	}
 	if len(c.Targets) > 0 && c.Min > c.Max {
@@ -177,12 +195,30 @@ func (r *constraintReader) simple(p *pb.SimplePlacementConstraintProto) yarn.Con
 	return c
 }
 
+// isNotEqual reports whether a constraint wants its attributes not to match. Java's targetIn and targetNotIn give no operator, and
+// differ in their cardinality. Hadoop lets no node pass either of them.
+func isNotEqual(p *pb.SimplePlacementConstraintProto) bool {
+	if p.GetAttributeOpCode() == pb.NodeAttributeOpCodeProto_NO_OP {
+		return p.MaxCardinality != nil && p.GetMaxCardinality() == 0
+	}
+	return p.GetAttributeOpCode() == pb.NodeAttributeOpCodeProto_NE
+}
+
+func (d *decoder) attributeTarget(p *pb.PlacementConstraintTargetProto) yarn.AttributeTarget {
+	key := yarn.ParseAttributeKey(p.GetTargetKey())
+	d.text("an attribute's prefix", key.Prefix, maxAttributeText)
+	d.name("an attribute's name", key.Name, maxAttributeText)
+	values := decodeAll(d, p.GetTargetValues(), func(d *decoder, value string) string { return d.attributeText("an attribute's value", value) })
+	if len(values) == 0 {
+		d.fail("a placement constraint gives no value for the attribute %.80q; give one or more", key)
+	}
+	slices.Sort(values)
+	return yarn.AttributeTarget{Key: key, Values: values}
+}
+
 // partition reads a target that names the node's partition. As in Hadoop, the node must be in it whatever the
 // cardinality says: "not in" applies only to allocation tags.
 func (d *decoder) partition(p *pb.PlacementConstraintTargetProto, c *yarn.Constraint) {
-	if p.GetTargetKey() != partitionKey {
-		d.fail("node attributes, such as %.80q, are not supported; give the nodes a label, and name that partition", p.GetTargetKey())
-	}
 	labels := p.GetTargetValues()
 	if len(labels) == 0 {
 		labels = []string{""}

@@ -39,6 +39,25 @@ func TestAConstraintAsJavaWritesIt(t *testing.T) {
 	mustRead(t, Allocate.Request, withConstraint(nested(maxConstraintDepth)))
 }
 
+func TestConstraintsOnAttributesAsJavaWritesThem(t *testing.T) {
+	for fields, notEqual := range map[string]bool{
+		"min_cardinality: -1 max_cardinality: -1 attribute_op_code: EQ": false,
+		"min_cardinality: -1 max_cardinality: -1 attribute_op_code: NE": true,
+		"min_cardinality: 1 max_cardinality: 2147483647":                false,
+		"min_cardinality: 0 max_cardinality: 0":                         true,
+	} {
+		request := withConstraint(simple(fields + attribute("java", `"21", "17"`) + attribute("nm.yarn.io/os", `"linux"`)))
+		got := mustRead(t, Allocate.Request, request).SchedulingRequests[0].Constraint
+		want := []yarn.AttributeTarget{
+			{Key: yarn.AttributeKey{Prefix: yarn.PrefixCentralized, Name: "java"}, Values: []string{"17", "21"}},
+			{Key: yarn.AttributeKey{Prefix: yarn.PrefixDistributed, Name: "os"}, Values: []string{"linux"}},
+		}
+		if !cmp.Equal(got.Attributes, want) || got.NotEqual != notEqual {
+			t.Errorf("%s: got %+v", fields, got)
+		}
+	}
+}
+
 func TestConstraintsThatAreRefused(t *testing.T) {
 	refuses(t, Allocate.Request, yarn.ErrInvalidResourceRequest, map[string]string{
 		withConstraint(`simple_constraint {scope: "zone"}`):                        "use node or rack",
@@ -46,7 +65,7 @@ func TestConstraintsThatAreRefused(t *testing.T) {
 		withConstraint(`composite_constraint {composite_type: AND}`):               "has no parts",
 		withConstraint(nested(maxConstraintDepth + 1)):                             "nested more than 8 deep",
 		withConstraint(simple(strings.Repeat(tags(`target_values: "a"`), 128))):    "more than 256 parts",
-		withConstraint(simple(attribute("rm.yarn.io/java", `"8"`))):                "node attributes",
+		withConstraint(simple(attribute("rm.yarn.io/java", ""))):                   "gives no value",
 		withConstraint(simple(attribute(partitionKey, `"a", "b"`))):                "several partitions",
 		withConstraint(simple(`target_expressions {target_type: SELF}`)):           "SELF are not supported",
 		withConstraint(simple(`min_cardinality: 2 max_cardinality: 1` + tags(""))): "no node can meet",

@@ -86,12 +86,13 @@ func (in Unregister) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) 
 func (in NodeRegistered) apply(c *Core, t Ticket) { in.serve(c, sender[yarn.Resource]{c, t}) }
 func (in NodeRemoved) apply(c *Core, t Ticket)    { in.serve(c, sender[Done]{c, t}) }
 
-func (in Reconfigure) apply(c *Core, t Ticket)    { in.serve(c, sender[Done]{c, t}) }
-func (in SetRules) apply(c *Core, t Ticket)       { in.serve(c, sender[Done]{c, t}) }
-func (in SetMaxPriority) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) }
-func (in ListNodeSizes) apply(c *Core, t Ticket)  { in.serve(c, sender[Done]{c, t}) }
-func (in Exclude) apply(c *Core, t Ticket)        { in.serve(c, sender[Done]{c, t}) }
-func (in ResizeNodes) apply(c *Core, t Ticket)    { in.serve(c, sender[Done]{c, t}) }
-func (in ChangeLabels) apply(c *Core, t Ticket)   { in.serve(c, sender[Done]{c, t}) }
-func (in AwaitWrites) apply(c *Core, t Ticket)    { in.serve(c, sender[Done]{c, t}) }
-func (in Ping) apply(c *Core, t Ticket)           { in.serve(c, sender[Done]{c, t}) }
+func (in Reconfigure) apply(c *Core, t Ticket)      { in.serve(c, sender[Done]{c, t}) }
+func (in SetRules) apply(c *Core, t Ticket)         { in.serve(c, sender[Done]{c, t}) }
+func (in SetMaxPriority) apply(c *Core, t Ticket)   { in.serve(c, sender[Done]{c, t}) }
+func (in ListNodeSizes) apply(c *Core, t Ticket)    { in.serve(c, sender[Done]{c, t}) }
+func (in Exclude) apply(c *Core, t Ticket)          { in.serve(c, sender[Done]{c, t}) }
+func (in ResizeNodes) apply(c *Core, t Ticket)      { in.serve(c, sender[Done]{c, t}) }
+func (in ChangeLabels) apply(c *Core, t Ticket)     { in.serve(c, sender[Done]{c, t}) }
+func (in ChangeAttributes) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) }
+func (in AwaitWrites) apply(c *Core, t Ticket)      { in.serve(c, sender[Done]{c, t}) }
+func (in Ping) apply(c *Core, t Ticket)             { in.serve(c, sender[Done]{c, t}) }

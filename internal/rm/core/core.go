@@ -30,6 +30,7 @@ type Core struct {
 	recentlyEnded recentlyEnded
 	nodes         nodeTable
 	labels        labelTable
+	attributes    attributeTable
 	recovery      recovery
 
 	lastWriteSeq      uint64            // of the last Write that was asked for
@@ -69,6 +70,7 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		byTag:                 tagIndex{},
 		recentlyEnded:         recentlyEnded{users: map[yarn.AppID]string{}},
 		nodes:                 newNodeTable(),
+		attributes:            newAttributeTable(stored.Attributes),
 		logAggregations:       map[yarn.AppID]*logAggregation{},
 		failedLogAggregations: map[yarn.AppID]*logAggregation{},
 		lastTick:              now,

@@ -62,7 +62,9 @@ type node struct {
 	http             string
 	rack             string
 	label            string
-	ownLabel         string // as the NodeManager reports it
+	ownLabel         string              // as the NodeManager reports it
+	attributes       yarn.NodeAttributes // its host's and its own
+	ownAttributes    yarn.NodeAttributes // as the NodeManager reports them
 	size             yarn.Resource
 	health           yarn.Health
 	software         yarn.NodeSoftware
@@ -117,6 +119,9 @@ func (n *node) isInactive() bool {
 func (n *node) addToScheduler() {
 	n.schedNode = n.core.sched.AddNode(n.id, n.rack, n.label, n.size)
 	n.schedNode.Owner = n
+	if len(n.attributes) > 0 {
+		n.core.sched.SetAttributes(n.schedNode, n.attributes)
+	}
 	if n.reportedUnusable {
 		n.core.nodes.addUpdate(n)
 	}

@@ -35,6 +35,7 @@ func (in NodeRegistered) serve(c *Core, from sender[yarn.Resource]) {
 	from.reply(n.givenSize())
 	n.ownLabel = *cmp.Or(r.Label, new(string))
 	n.relabel()
+	n.setOwnAttributes(cmp.Or(r.Attributes, new(yarn.NodeAttributes)))
 	n.session = in.Session.Number
 	n.software = r.Software()
 	n.http = net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))

@@ -15,7 +15,8 @@ type Write struct {
 	App        *AppRecord       // replaces the live application's record
 	Ended      *EndedApp        // replaces the application's records, live or ended
 	Node       *NodeRecord
-	Labelling  *yarn.Labelling // replaces the stored labels and their nodes
+	Labelling  *yarn.Labelling        // replaces the stored labels and their nodes
+	Attributes *[]yarn.HostAttributes // replaces the stored centralized attributes
 }
 
 // Written says that every Write up to Seq is durable, but for those answered with WriteRefused.
@@ -123,7 +124,8 @@ type Stored struct {
 	Apps    []StoredApp
 	Nodes   []NodeRecord
 
-	Labelling yarn.Labelling
+	Labelling  yarn.Labelling
+	Attributes []yarn.HostAttributes
 }
 
 // StoredApp is a live application.

@@ -38,7 +38,7 @@ func (c *Core) Node(id yarn.NodeID) (yarn.NodeReport, bool) {
 func (n *node) report() yarn.NodeReport {
 	r := yarn.NodeReport{
 		ID: n.id, HTTPAddress: n.http, Rack: n.rack, State: n.state, Size: n.size, HealthReport: n.health.Report,
-		HealthChecked: n.health.Checked, Software: n.software,
+		HealthChecked: n.health.Checked, Attributes: n.attributes, Software: n.software,
 	}
 	if n.label != "" {
 		r.Labels = []string{n.label}

@@ -83,7 +83,7 @@ type Digest uint64
 // NeedsReport says whether the core must hear of the heartbeat. Most heartbeats say what the last one said, and need not.
 func (s *Node) NeedsReport(request *yarn.NodeHeartbeatRequest) (Digest, bool) {
 	digest := digestOf(s.table.seed, request)
-	changed := digest != s.digest || len(request.Logs) > 0 || request.Label != nil
+	changed := digest != s.digest || len(request.Logs) > 0 || request.Label != nil || request.Attributes != nil
 	return digest, changed || s.stale || s.table.settings.HeartbeatMode
 }
 
@@ -116,12 +116,13 @@ func digestOf(seed maphash.Seed, request *yarn.NodeHeartbeatRequest) Digest {
 
 // Extras are the parts of a heartbeat response that come from the daemon, and not from the core's effects.
 type Extras struct {
-	ContainerTokenKey yarn.MasterKey // zero unless the node has yet to learn it
-	NMTokenKey        yarn.MasterKey // the same
-	LabelAccepted     bool
-	LabelDiagnostics  string
-	TokenSequenceNo   int64
-	SystemCredentials []yarn.SystemCredentials // nil unless the node has yet to learn them
+	ContainerTokenKey  yarn.MasterKey // zero unless the node has yet to learn it
+	NMTokenKey         yarn.MasterKey // the same
+	LabelAccepted      bool
+	AttributesAccepted bool
+	Diagnostics        string // why the label or the attributes are refused
+	TokenSequenceNo    int64
+	SystemCredentials  []yarn.SystemCredentials // nil unless the node has yet to learn them
 }
 
 // Respond builds the next heartbeat response, and keeps it for a replay. It takes all that is pending for the node:
@@ -151,7 +152,8 @@ func (s *Node) Respond(request *yarn.NodeHeartbeatRequest, extras *Extras) *yarn
 		TokenSequenceNo:             extras.TokenSequenceNo,
 		SystemCredentials:           extras.SystemCredentials,
 		LabelAccepted:               extras.LabelAccepted,
-		Diagnostics:                 extras.LabelDiagnostics,
+		AttributesAccepted:          extras.AttributesAccepted,
+		Diagnostics:                 extras.Diagnostics,
 	}
 	if pending.Shutdown { // if this response is lost, the node registers again and is refused
 		s.Close()

@@ -12,11 +12,12 @@ import (
 // A batch is the net effect of the writes that are not yet durable. It grows with the applications and nodes that
 // they touch, not with their number, so it stays small however long the disk is full.
 type batch struct {
-	seq       uint64 // of the last write
-	apps      map[yarn.AppID]appChange
-	nodes     map[yarn.NodeID]*core.NodeRecord
-	labelling *yarn.Labelling
-	submitted []yarn.AppID // the submissions to refuse if the commit fails
+	seq        uint64 // of the last write
+	apps       map[yarn.AppID]appChange
+	nodes      map[yarn.NodeID]*core.NodeRecord
+	labelling  *yarn.Labelling
+	attributes *[]yarn.HostAttributes
+	submitted  []yarn.AppID // the submissions to refuse if the commit fails
 }
 
 // An appChange is applied in the order of its fields.
@@ -31,7 +32,9 @@ func newBatch() batch {
 	return batch{apps: map[yarn.AppID]appChange{}, nodes: map[yarn.NodeID]*core.NodeRecord{}}
 }
 
-func (b *batch) empty() bool { return len(b.apps) == 0 && len(b.nodes) == 0 && b.labelling == nil }
+func (b *batch) empty() bool {
+	return len(b.apps) == 0 && len(b.nodes) == 0 && b.labelling == nil && b.attributes == nil
+}
 
 func (b *batch) add(w core.Write) {
 	b.seq = w.Seq
@@ -52,6 +55,9 @@ func (b *batch) add(w core.Write) {
 	}
 	if w.Labelling != nil {
 		b.labelling = w.Labelling
+	}
+	if w.Attributes != nil {
+		b.attributes = w.Attributes
 	}
 }
 
@@ -85,6 +91,11 @@ func (s *Store) apply(t txn, b *batch) error {
 	}
 	if b.labelling != nil {
 		if err := t.put(labelsKey, encodeLabelling(b.labelling)); err != nil {
+			return err
+		}
+	}
+	if b.attributes != nil {
+		if err := t.put(attributesKey, encodeAttributes(*b.attributes)); err != nil {
 			return err
 		}
 	}

@@ -36,6 +36,7 @@ var (
 	startKeys      = []recordKey{{kindMeta, "start"}, {kindMeta, "start-copy"}}
 	amrmKeysKey    = recordKey{kindMeta, "amrm-keys"}
 	labelsKey      = recordKey{kindMeta, "labels"}
+	attributesKey  = recordKey{kindMeta, "node-attributes"}
 	historySizeKey = recordKey{kindMeta, "history-size"}
 )
 

@@ -61,6 +61,10 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	if err != nil {
 		return stored, err
 	}
+	stored.Attributes, err = s.loadAttributes(t)
+	if err != nil {
+		return stored, err
+	}
 	stored.Apps, err = s.loadApps(t)
 	return stored, err
 }
