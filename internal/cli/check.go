@@ -104,6 +104,7 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 	if err != nil {
 		report.add(&report.Notes, errors.New("the rest is checked without the site file that cannot be read, and may change with it"))
 	}
+	var hadoopStore string
 	if role.daemons&conf.ResourceManager != 0 {
 		manager, warnings, err := rm.ParseSettingsWith(c, queueFile)
 		report.addFindings(conf.Findings{Warnings: warnings, Err: err})
@@ -112,6 +113,7 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 			report.addFindings(manager.CheckLive(ctx))
 		}
 		report.addQueues(manager)
+		hadoopStore = manager.HadoopStore()
 	}
 	if role.daemons&conf.NodeManager != 0 {
 		node, err := nm.ParseSettings(c)
@@ -128,7 +130,7 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 	report.conclude()
 	isSite := queueFile == rm.CapacityFile && filepath.Base(target) != rm.CapacityFile
 	if isSite && role.daemons == conf.Both {
-		report.Steps = report.migrationSteps(c, c.Path("."))
+		report.Steps = report.migrationSteps(c, c.Path("."), hadoopStore)
 	}
 	return report
 }

@@ -16,7 +16,7 @@ func (r *checkReport) text(listHarmless bool) string {
 	others := slices.DeleteFunc(slices.Clone(r.Warnings), finding.isLoss)
 	printSection(&out, "What to look at", "warning", others)
 	if len(r.Steps) > 0 {
-		out.WriteString("\nSteps from Hadoop's daemons to Heddle's (docs/migration.md has the details, and the way back)\n")
+		out.WriteString("\nSteps from Hadoop's daemons to Heddle's (docs/operations.md has the details, and the way back)\n")
 	}
 	for i, step := range r.Steps {
 		fmt.Fprintf(&out, "%d. %s\n", i+1, step)

@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -18,8 +19,18 @@ func usesTimelineV2(c *Config) bool {
 
 // losesRemoteStore reports whether Hadoop keeps its state off the ResourceManager's machine, and Heddle would not.
 func losesRemoteStore(c *Config) bool {
-	store, exists := c.HadoopStore()
-	return exists && store.Remote && !c.isTrue(rm+"ha.enabled")
+	if !c.isTrue(rm+"recovery.enabled") || c.isTrue(rm+"ha.enabled") {
+		return false
+	}
+	class := cmp.Or(c.value(rm+"store.class"), "FileSystemRMStateStore")
+	if !isValue(class, "FileSystemRMStateStore") {
+		return !slices.ContainsFunc([]string{"Leveldb", "Memory", "Null"}, func(kind string) bool { return isValue(class, kind+"RMStateStore") })
+	}
+	uri := c.value(rm + "fs.state-store.uri")
+	if uri == "" || strings.HasPrefix(uri, "/") {
+		uri = cmp.Or(c.value("fs.defaultFS"), "file:///")
+	}
+	return !strings.HasPrefix(uri, "file:")
 }
 
 // allowsRuntime goes by Hadoop's rule that only LinuxContainerExecutor has runtimes.

@@ -68,14 +68,6 @@ var missingFeatures = []missingFeature{
 		tunedBy:          patterns{rm + "reservation-system.*", "yarn.acl.reservation-enable"},
 	},
 	{
-		consequence:      "a request for a resource profile is refused",
-		affects:          "applications that ask for a resource profile",
-		fix:              "ask for sizes",
-		enabledBy:        patterns{rm + "resource-profiles.enabled"},
-		equivalentValues: isFalse,
-		tunedBy:          patterns{rm + "resource-profiles.*"},
-	},
-	{
 		consequence: "nodes have no attributes, and a request that names one is refused",
 		affects:     "applications that ask for node attributes",
 		fix:         "use node labels",
