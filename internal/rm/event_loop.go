@@ -26,6 +26,7 @@ type eventLoop struct {
 	events        *event.Dispatcher[envelope]
 	carryOut      func(*core.Effects)
 	replyChannels sync.Pool
+	busy          busyMeter
 
 	lock coreLock
 	core *core.Core
@@ -64,6 +65,7 @@ func (l *eventLoop) run(ctx context.Context, ready func()) error {
 // left scheduling work undone, the next takes the rest of the batch. Otherwise every few inputs would be followed by a full
 // turn of that work, while the priority lane waited for the end of the batch.
 func (l *eventLoop) handleBatch(envelopes []envelope) time.Time {
+	defer l.busy.add(time.Now())
 	behind := false
 	for {
 		n := len(envelopes)

@@ -46,6 +46,7 @@ func (h *haService) standbyRoutes() *webapp.Mux {
 		jmx:     webapp.JMX(metrics.Service, func() []webapp.Object { return []webapp.Object{} }),
 		metrics: webapp.Prometheus(func(*webapp.Metrics) {}),
 	}.add(own, h.webFilter, isAdmin)
+	own.Handle("GET "+webapp.LogLevelPath, webapp.LogLevel(h.log, isAdmin))
 	identified := h.webFilter.For(httpauth.Port{Users: users, Totals: totalsPaths, VerifyToken: func(yarn.Token) (rpc.Caller, error) {
 		return rpc.Caller{}, yarn.ErrStandby.Errorf("This is standby RM, which cannot verify a token; ask the active one")
 	}})(own)

@@ -72,6 +72,7 @@ func (a *activeServices) restFacts(filter *httpauth.Filter) rest.Facts {
 	return rest.Facts{
 		Cluster:       a.cluster,
 		HadoopVersion: yarn.HadoopVersion,
+		LoginUser:     a.settings.identity.Names.ShortOrWhole(loginName(a.settings.account.Principal)),
 		Types:         a.settings.types(),
 		Scheme:        a.settings.core.Scheme,
 		MinSize:       a.settings.core.Sched.MinSize,
@@ -84,7 +85,7 @@ func (a *activeServices) restFacts(filter *httpauth.Filter) rest.Facts {
 // apiRoutes are those for programs.
 func (a *activeServices) apiRoutes(backend webBackend, facts rest.Facts, filter *httpauth.Filter) *webapp.Mux {
 	budgeted := a.reader.budgeted
-	figures := metrics.Source{Daemon: backend, Types: facts.Types, HadoopVersion: yarn.HadoopVersion}
+	figures := metrics.Source{Daemon: backend, Types: facts.Types}
 	var restBackend rest.Daemon = backend
 	if !a.settings.web.Submissions {
 		restBackend = withoutSubmissions{backend}
@@ -98,6 +99,8 @@ func (a *activeServices) apiRoutes(backend webBackend, facts rest.Facts, filter 
 		jmx:     budgeted(webapp.StreamedJMX(metrics.Service, figures.Beans)),
 		metrics: budgeted(http.HandlerFunc(figures.ServePrometheus)),
 	}.add(mux, filter, a.isAdmin)
+	mux.Handle("GET "+webapp.LogLevelPath, webapp.LogLevel(a.log, a.isAdmin))
+	addAbsentRoutes(mux)
 	return mux
 }
 
@@ -112,7 +115,8 @@ type instrumentation struct{ conf, jmx, metrics http.Handler }
 
 // add serves the metrics under Prometheus' usual path, and under Hadoop's.
 func (i instrumentation) add(mux *webapp.Mux, filter *httpauth.Filter, isAdmin func(*http.Request) bool) {
-	for path, route := range map[string]http.Handler{"/conf": i.conf, "/jmx": i.jmx, "/metrics": i.metrics, "/prom": i.metrics} {
+	routes := map[string]http.Handler{"/conf": i.conf, "/jmx": i.jmx, "/metrics": i.metrics, "/prom": i.metrics, "/stacks": webapp.Stacks()}
+	for path, route := range routes {
 		mux.Handle("GET "+path, filter.ForAdmins(isAdmin, route))
 	}
 }

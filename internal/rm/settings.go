@@ -162,11 +162,15 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr, sweeperErr, renewalErr, sizesErr)
 }
 
-// readACLRules counts the daemon's own user among the administrators, as Hadoop does. That is its principal if it has one.
+// readACLRules counts the daemon's own user among the administrators, as Hadoop does.
 func readACLRules(r *conf.Reader, principal string) acl.Rules {
-	name := principal
-	if self, err := user.Current(); err == nil && name == "" {
-		name = self.Username
+	return acl.ReadRules(r, identity.ReadNames(r).ShortOrWhole(loginName(principal)))
+}
+
+// loginName is the daemon's principal, or without one its Unix user.
+func loginName(principal string) string {
+	if self, err := user.Current(); err == nil && principal == "" {
+		return self.Username
 	}
-	return acl.ReadRules(r, identity.ReadNames(r).ShortOrWhole(name))
+	return principal
 }

@@ -9,6 +9,7 @@ import (
 	"heddle/internal/membudget"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/internalapi"
+	"heddle/internal/rm/rest"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -148,4 +149,44 @@ func (b webBackend) Totals() (size yarn.Resource, stats yarn.QueueStats) {
 		stats = c.RootStats()
 	})
 	return size, stats
+}
+
+func (b webBackend) SchedulerStatus() rest.SchedulerStatus {
+	status := rest.SchedulerStatus{BusyPercent: b.loop.busy.percent()}
+	status.Inbox, status.Priority = b.loop.events.Waiting()
+	b.loop.read(func(c *core.Core) {
+		status.MaxSize = c.MaxSize()
+		status.MaxPriority = c.MaxPriority()
+		status.Health = c.SchedulerHealth()
+		status.GrantsPerSecond = c.GrantsPerSecond(time.Now())
+	})
+	return status
+}
+
+func (b webBackend) CallerName(ctx context.Context) (string, error) {
+	user, err := callerUser(ctx, b.users)
+	return user.Name, err
+}
+
+// RightsOf is only for those who administer the queue or the cluster. Hadoop: RMWebServices.checkUserAccessToQueue.
+func (b webBackend) RightsOf(ctx context.Context, name, queue string) (rights yarn.QueueUserACLInfo, err error) {
+	caller, err := callerUser(ctx, b.users)
+	if err != nil {
+		return rights, err
+	}
+	var mayAsk bool
+	b.loop.read(func(c *core.Core) {
+		own := c.RightsIn(queue, caller)
+		mayAsk = own.Administer || own.Queue != "" && c.IsAdmin(caller)
+	})
+	if !mayAsk {
+		return rights, yarn.ErrAccessDenied.Errorf(
+			"there is no queue %.200q that %s administers, so they may not ask who has access to it", queue, caller.Name)
+	}
+	user, err := b.users.TokenOwner(name, "") // the name is not the caller's, so there is no proxy user to check
+	if err != nil {
+		return rights, err
+	}
+	b.loop.read(func(c *core.Core) { rights = c.RightsIn(queue, user) })
+	return rights, nil
 }

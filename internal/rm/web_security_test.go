@@ -110,7 +110,11 @@ func TestAStandbyKeepsItsOwnRoutesToThoseWhoAuthenticate(t *testing.T) {
 			default:
 				r.want(r.ask(line+"?user.name=boss", ""), 401)
 				r.want(r.ask(line+"?delegation="+token, ""), 503, "standby")
-				r.want(r.ask(line, "", signedIn("ann")), 200)
+				want := 200
+				if path == webapp.LogLevelPath { // she is no administrator
+					want = 403
+				}
+				r.want(r.ask(line, "", signedIn("ann")), want)
 			}
 		}
 	})

@@ -68,6 +68,9 @@ func (d *Dispatcher[E]) send(ctx context.Context, ch chan<- E, e E) error {
 // whoever waits for an answer to one should also wait for this.
 func (d *Dispatcher[E]) Stopped() <-chan struct{} { return d.stopped }
 
+// Waiting counts the events in each of the two channels.
+func (d *Dispatcher[E]) Waiting() (inbox, priority int) { return len(d.inbox), len(d.priority) }
+
 // Init does nothing.
 func (d *Dispatcher[E]) Init() error { return nil }
 

@@ -72,7 +72,7 @@ func (s Source) liveNodes(ctx context.Context, e *webapp.Encoder) error {
 			e.Int("LastHealthUpdate", yarn.EpochMillis(n.HealthChecked))
 			e.Text("NodeHTTPAddress", n.HTTPAddress)
 			e.Text("NodeId", n.ID.String())
-			e.Text("NodeManagerVersion", s.HadoopVersion)
+			e.Text("NodeManagerVersion", n.Software.HadoopVersion)
 			e.Int("NumContainers", int64(n.Containers))
 			e.Text("Rack", n.Rack)
 			e.Text("State", n.State.String())

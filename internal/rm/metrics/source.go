@@ -24,8 +24,7 @@ type Daemon interface {
 // A Source is a daemon, and what holds for as long as it runs.
 type Source struct {
 	Daemon
-	Types         yarn.ResourceTypes
-	HadoopVersion string
+	Types yarn.ResourceTypes
 }
 
 // walk yields the queues, parents first. Each is valid only until the next. Every scope must include Children.

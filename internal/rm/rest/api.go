@@ -48,12 +48,18 @@ type Daemon interface {
 	ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error)
 	VerifyDelegationToken(token yarn.Token) (delegation.Record, error)
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
+	SchedulerStatus() SchedulerStatus
+	// CallerName is the caller's short name.
+	CallerName(ctx context.Context) (string, error)
+	// RightsOf is what any user may do in a queue.
+	RightsOf(ctx context.Context, user, queue string) (yarn.QueueUserACLInfo, error)
 }
 
 // Facts are constant for as long as the daemon runs.
 type Facts struct {
 	Cluster       int64 // its start, as in application ids
 	HadoopVersion string
+	LoginUser     string // the short name of its own user
 	Scheduler     string // sched.Rules.Name
 	Types         yarn.ResourceTypes
 	MinSize       yarn.Resource
@@ -88,11 +94,13 @@ func (a *api) routes() map[string]webapp.Route {
 		"GET ":                        a.info,
 		"GET /info":                   a.info,
 		"GET /metrics":                a.metrics,
+		"GET /userinfo":               a.userInfo,
 		"GET /appstatistics":          a.statistics,
 		"GET /nodes":                  a.nodes,
 		"GET /nodes/{node}":           a.node,
 		"POST /nodes/{node}/resource": a.resize,
 
+		"GET /get-rm-node-labels":           a.labelled("nodeLabelsInfo", a.partitions),
 		"GET /get-node-labels":              a.labelled("nodeLabelsInfo", a.clusterLabels),
 		"GET /nodes/{node}/get-labels":      a.labelled("nodeLabelsInfo", labelsOfNode),
 		"GET /get-node-to-labels":           a.labelled("nodeToLabelsInfo", labelsByNode),
@@ -107,6 +115,8 @@ func (a *api) routes() map[string]webapp.Route {
 		"DELETE /delegation-token":          a.forTokens(a.cancelToken),
 
 		"GET /scheduler":                      a.scheduler,
+		"GET /scheduler-overview":             a.schedulerOverview,
+		"GET /queues/{queue}/access":          a.queueAccess,
 		"GET /scheduler/activities":           a.activities,
 		"GET /scheduler/app-activities/{app}": a.appActivities,
 

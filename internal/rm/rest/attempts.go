@@ -26,6 +26,8 @@ func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, e
 			"appAttemptState": attempt.State.String(),
 			"startTime":       yarn.EpochMillis(attempt.Started), "finishedTime": yarn.EpochMillis(attempt.Finished),
 			"containerId": "", "nodeHttpAddress": "", "nodeId": "", "logsLink": "", "blacklistedNodes": "",
+			"nodesBlacklistedBySystem": "", // no node is ever barred from running an AM
+			"exportPorts":              "",
 		}
 		if attempt.Finished.IsZero() {
 			info["blacklistedNodes"] = strings.Join(details.Blacklist, ", ")
@@ -38,6 +40,7 @@ func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, e
 			}
 			info["nodeHttpAddress"] = am.NodeHTTP
 			info["nodeId"] = am.Node.String()
+			info["exportPorts"] = "null" // JSON in a string; containers are in their node's network, so no port is mapped
 		}
 		return info
 	}

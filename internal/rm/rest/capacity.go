@@ -35,6 +35,9 @@ func (w *writer) capacityQueue(walk *queueWalk, q, parent *sched.QueueView) {
 		w.Bool("autoCreateChildQueueEnabled", q.AutoCreation == "legacy")
 	}
 	w.Text("autoCreationEligibility", q.AutoCreation)
+	w.template("autoQueueLeafTemplateProperties", q.Declared.LeafTemplate)
+	w.template("autoQueueParentTemplateProperties", q.Declared.ParentTemplate)
+	w.template("autoQueueTemplateProperties", q.Declared.CommonTemplate)
 	w.capacities(q, parent)
 	w.Float("capacity", webapp.Percent(p.RelativeCapacity))
 	if leaf {
@@ -52,6 +55,8 @@ func (w *writer) capacityQueue(walk *queueWalk, q, parent *sched.QueueView) {
 	}
 	if child {
 		w.Bool("hideReservationQueues", false)
+	} else {
+		w.health(w.rm.SchedulerStatus().Health)
 	}
 	if leaf {
 		w.Bool("intraQueuePreemptionDisabled", !q.IntraQueuePreemptable)
@@ -59,6 +64,11 @@ func (w *writer) capacityQueue(walk *queueWalk, q, parent *sched.QueueView) {
 	w.Bool("isAbsoluteResource", q.Mode == "absolute")
 	if leaf {
 		w.Bool("isAutoCreatedLeafQueue", q.CreationMethod == "dynamicLegacy")
+	}
+	if child {
+		w.template("leafQueueTemplate", q.Declared.ManagedTemplate)
+	}
+	if leaf {
 		w.Int("maxApplicationLifetime", lifetimeSeconds(q.MaxLifetime))
 		w.Int("maxApplications", int64(q.MaxApps))
 		w.Int("maxApplicationsPerUser", int64(q.MaxAppsPerUser))
@@ -86,6 +96,10 @@ func (w *writer) capacityQueue(walk *queueWalk, q, parent *sched.QueueView) {
 	}
 	if leaf {
 		w.Bool("preemptionDisabled", !q.Preemptable)
+	}
+	w.queueACLs(&q.Declared)
+	if !child {
+		w.capacityVector(&p.Vector)
 	}
 	w.Text("queueName", q.Name)
 	w.Text("queuePath", q.Path)
@@ -156,6 +170,7 @@ func (w *writer) capacities(q, parent *sched.QueueView) {
 		w.Float("maxCapacity", webapp.Percent(p.RelativeMax))
 		w.Float("normalizedWeight", normalizedWeight(p, parent))
 		w.Text("partitionName", p.Label)
+		w.capacityVector(&p.Vector)
 		w.Float("usedCapacity", webapp.Percent(p.UsedCapacity))
 		w.Float("weight", p.Weight)
 		w.Close()

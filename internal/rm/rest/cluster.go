@@ -54,6 +54,7 @@ func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 		size = root.Partitions[0].Size
 		stats = defaultPartitionStats(&root)
 	}
+	status := a.rm.SchedulerStatus()
 	body := webapp.Object{
 		"appsSubmitted": stats.AppsSubmitted, "appsCompleted": stats.AppsCompleted, "appsPending": stats.AppsPending,
 		"appsRunning": stats.AppsRunning, "appsFailed": stats.AppsFailed, "appsKilled": stats.AppsKilled,
@@ -68,6 +69,9 @@ func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 		"crossPartitionMetricsAvailable": true, "totalAllocatedContainersAcrossPartition": all.AllocatedContainers,
 		"totalUsedResourcesAcrossPartition": a.resource(all.Allocated), "totalClusterResourcesAcrossPartition": a.resource(whole),
 		"totalReservedResourcesAcrossPartition": a.resource(all.Reserved),
+
+		"containerAssignedPerSecond": status.GrantsPerSecond, "rmSchedulerBusyPercent": status.BusyPercent,
+		"rmEventQueueSize": status.Priority, "schedulerEventQueueSize": status.Inbox,
 	}
 	for name, amount := range map[string]yarn.Resource{
 		"total": size, "available": stats.Available, "allocated": stats.Allocated, "reserved": stats.Reserved, "pending": stats.Pending,

@@ -15,7 +15,8 @@ import (
 // A labelling is the cluster's labels, and the nodes that have them.
 type labelling struct {
 	yarn.Labelling
-	sizes map[string]yarn.Resource // the sum of the running and decommissioning nodes, by label
+	sizes  map[string]yarn.Resource // the sum of the running and decommissioning nodes, by label
+	counts map[string]int           // of those nodes
 }
 
 // labelled is a route that builds its answer from the labelling. The root names the XML document.
@@ -24,15 +25,16 @@ func (a *api) labelled(root string, build func(*http.Request, labelling) (webapp
 		labels, labelsErr := a.rm.Labels(r.Context())
 		nodes, nodesErr := a.rm.NodeLabels(r.Context())
 		sizes := map[string]yarn.Resource{}
+		counts := map[string]int{}
 		sizesErr := a.eachUsableNode(r, func(n *yarn.NodeReport) {
-			for _, label := range n.Labels {
-				sizes[label] = sizes[label].Add(n.Size)
-			}
+			label := cmp.Or(n.Labels...)
+			sizes[label] = sizes[label].Add(n.Size)
+			counts[label]++
 		})
 		if err := errors.Join(labelsErr, nodesErr, sizesErr); err != nil {
 			return webapp.Answer{}, err
 		}
-		body, err := build(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, sizes})
+		body, err := build(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, sizes, counts})
 		return webapp.Answer{Root: root, Body: body, Bare: true}, err
 	}
 }
@@ -57,6 +59,17 @@ func (a *api) clusterLabels(_ *http.Request, l labelling) (webapp.Object, error)
 		info := labelInfo(label)
 		info["partitionInfo"] = a.partitionInfo(l, label.Name)
 		return info
+	}), nil
+}
+
+// partitions is clusterLabels with the default partition, and with the number of nodes in each.
+func (a *api) partitions(_ *http.Request, l labelling) (webapp.Object, error) {
+	all := slices.Concat([]yarn.Label{{Exclusive: true}}, l.Labels)
+	return webapp.List("nodeLabelInfo", all, func(label yarn.Label) webapp.Object {
+		return webapp.Object{
+			"name": cmp.Or(label.Name, yarn.DefaultPartition), "exclusivity": label.Exclusive,
+			"partitionInfo": a.partitionInfo(l, label.Name), "activeNMs": l.counts[label.Name],
+		}
 	}), nil
 }
 

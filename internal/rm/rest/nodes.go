@@ -3,7 +3,9 @@ package rest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,19 +51,21 @@ func (a *api) findNode(r *http.Request) (yarn.NodeReport, error) {
 	return yarn.NodeReport{}, webapp.Errorf(http.StatusNotFound, "nodeId, %.200s, is not found; %s/nodes lists them", text, Root)
 }
 
-// node writes Hadoop's NodeInfo. Heddle has no opportunistic containers or node attributes, and does not list allocation tags.
+// node writes Hadoop's NodeInfo, with two fields more for its implementation. Heddle has no opportunistic containers.
 func (w *writer) node(n *yarn.NodeReport) {
 	var free yarn.Resource
 	if n.State == yarn.NodeRunning || n.State == yarn.NodeDecommissioning {
 		free = n.Size.Sub(n.Used)
 	}
-	w.Object("allocationTags", nil)
+	w.allocationTags(n.Tags)
 	w.Int("availMemoryMB", free[yarn.Memory])
 	w.Resource("availableResource", free)
 	w.Int("availableVirtualCores", free[yarn.VCores])
 	w.Float("cpuUtilization", webapp.Percent(n.NodeUse.CPU/float32(n.Size[yarn.VCores])))
 	w.Text("healthReport", n.HealthReport)
 	w.Text("id", n.ID.String())
+	w.Text("implementation", n.Software.Implementation)
+	w.Text("implementationVersion", n.Software.Version)
 	w.Int("lastHealthUpdate", yarn.EpochMillis(n.HealthChecked))
 	w.Float("memUtilization", percentOf(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]))
 	w.Object("nodeAttributesInfo", nil)
@@ -87,7 +91,16 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Resource("usedResource", n.Used)
 	w.Int("usedVirtualCores", n.Used[yarn.VCores])
 	w.Int("usedVirtualCoresOpport", 0)
-	w.Text("version", w.HadoopVersion)
+	w.Text("version", n.Software.HadoopVersion)
+}
+
+func (w *writer) allocationTags(counts map[string]int32) {
+	w.Open("allocationTags")
+	writeList(w, "allocationTagInfo", slices.Sorted(maps.Keys(counts)), func(tag *string) {
+		w.Text("allocationTag", *tag)
+		w.Int("allocationsCount", int64(counts[*tag]))
+	})
+	w.Close()
 }
 
 func (a *api) resize(r *http.Request) (webapp.Answer, error) {

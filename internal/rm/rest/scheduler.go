@@ -22,6 +22,7 @@ func (a *api) scheduler(r *http.Request) (webapp.Answer, error) {
 	if a.Scheduler == sched.CapacityScheduler {
 		scope.Users = true
 		scope.ChildDetails = true
+		scope.Declared = true
 	}
 	walk := &queueWalk{readQueue: readQueue, scope: scope}
 	return a.streamed("scheduler", func(w *writer) error {

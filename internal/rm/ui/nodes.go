@@ -66,7 +66,8 @@ func (p *Pages) nodes(r *http.Request, v viewer) (page, error) {
 	}
 	nodes = slices.DeleteFunc(nodes, func(n yarn.NodeReport) bool {
 		inPartition := options.Partition == "" || cmp.Or(n.Labels...) == options.label()
-		return !inPartition || !strings.Contains(strings.ToLower(n.ID.String()+" "+n.Rack), strings.ToLower(page.Query))
+		text := n.ID.String() + " " + n.Rack + " " + n.Software.Implementation + " " + n.Software.Version
+		return !inPartition || !strings.Contains(strings.ToLower(text), strings.ToLower(page.Query))
 	})
 	page.addTabs(nodes, state)
 	racks := map[string]*rack{}
