@@ -176,30 +176,31 @@ func TestASettingIsALossOnlyWhereHadoopWouldUseIt(t *testing.T) {
 		timeline = "yarn.timeline-service.enabled=true "
 		recovery = rm + "recovery.enabled=true "
 		docker   = nm + "runtime.linux.allowed-runtimes=default,docker "
+		linux    = nm + "container-executor.class=LinuxContainerExecutor "
 		pair     = rm + "ha.rm-ids=a "
 	)
 	// Each line ends with the setting in question. The answer is a part of its warning, or empty if it is harmless.
 	for line, want := range map[string]string{
 		timeline: "",
-		timeline + "yarn.timeline-service.version=1.5f":                                                                   "",
-		timeline + "yarn.timeline-service.versions=1.5f,2.0f":                                                             "no node runs a collector",
-		"yarn.timeline-service.version=2.0f":                                                                              "",
-		timeline + "yarn.system-metrics-publisher.enabled=true":                                                           "sends no events",
-		"yarn.system-metrics-publisher.enabled=true":                                                                      "",
-		timeline + "yarn.system-metricspublisher.enabled=true":                                                            "",
-		recovery + rm + "fs.state-store.uri=file:///state":                                                                "",
-		recovery + rm + "fs.state-store.uri=/state":                                                                       "",
-		recovery + "fs.defaultFS=hdfs://nn " + rm + "fs.state-store.uri=/state":                                           "lost with that disk",
-		recovery + rm + "store.class=org.x.ZKRMStateStore":                                                                "lost with that disk",
-		rm + "store.class=org.x.ZKRMStateStore":                                                                           "",
-		docker + nm + "runtime.linux.docker.capabilities=CHOWN":                                                           "",
-		docker + nm + "container-executor.class=LinuxContainerExecutor " + nm + "runtime.linux.docker.capabilities=CHOWN": "no capability",
-		"yarn.scheduler.fair.preemption=true":                                                                             "only under FairScheduler",
-		rm + "scheduler.class=CapacityScheduler yarn.scheduler.fair.preemption=true":                                      "",
-		pair + rm + "address=host:8032":                                                                                   "",
-		pair + rm + "address=host:8050":                                                                                   "a listens on port 8032",
-		rm + "cluster-id=site":                                                                                            "",
-		rm + "ha.id=a":                                                                                                    "only with failover",
+		timeline + "yarn.timeline-service.version=1.5f":                              "",
+		timeline + "yarn.timeline-service.versions=1.5f,2.0f":                        "no node runs a collector",
+		"yarn.timeline-service.version=2.0f":                                         "",
+		timeline + "yarn.system-metrics-publisher.enabled=true":                      "sends no events",
+		"yarn.system-metrics-publisher.enabled=true":                                 "",
+		timeline + "yarn.system-metricspublisher.enabled=true":                       "",
+		recovery + rm + "fs.state-store.uri=file:///state":                           "",
+		recovery + rm + "fs.state-store.uri=/state":                                  "",
+		recovery + "fs.defaultFS=hdfs://nn " + rm + "fs.state-store.uri=/state":      "lost with that disk",
+		recovery + rm + "store.class=org.x.ZKRMStateStore":                           "lost with that disk",
+		rm + "store.class=org.x.ZKRMStateStore":                                      "",
+		docker + nm + "runtime.linux.docker.capabilities=CHOWN":                      "",
+		docker + linux + nm + "runtime.linux.docker.capabilities=CHOWN":              "no capability",
+		"yarn.scheduler.fair.preemption=true":                                        "only under FairScheduler",
+		rm + "scheduler.class=CapacityScheduler yarn.scheduler.fair.preemption=true": "",
+		pair + rm + "address=host:8032":                                              "",
+		pair + rm + "address=host:8050":                                              "a listens on port 8032",
+		rm + "cluster-id=site":                                                       "",
+		rm + "ha.id=a":                                                               "only with failover",
 	} {
 		values := map[string]string{}
 		var last string

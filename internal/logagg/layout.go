@@ -63,7 +63,8 @@ func ReadSettings(r *conf.Reader) Settings {
 	s.Files.WarnIfUnusable(r, rootKey, s.Root, fmt.Sprintf("logs cannot be aggregated to %s://, and stay on the nodes", s.Root.Scheme))
 	switch at := slices.Index(formats, "TFile"); {
 	case at < 0:
-		r.WarnOfLoss(keyFormats, "everyone who reads aggregated logs", "logs are written as TFile, which `yarn logs` reads only if it is listed", "add TFile")
+		r.WarnOfLoss(keyFormats, "everyone who reads aggregated logs",
+			"logs are written as TFile, which `yarn logs` reads only if it is listed", "add TFile")
 	case at > 0:
 		r.Warn(keyFormats, "logs are written as TFile, not "+formats[0], "")
 	}
