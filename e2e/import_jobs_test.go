@@ -15,6 +15,7 @@ import (
 
 	"heddle/e2e/harness"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
 
@@ -22,6 +23,7 @@ import (
 type site struct {
 	*hdfsCluster
 	asUser func(program string, args ...string) *exec.Cmd
+	owner  *protocol.ApplicationsClient // that user's, with Kerberos
 	queue  string
 	data   storage.FS // the default file system, as that user
 	folder string     // there, for MapReduce

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -147,8 +148,10 @@ func TestImportWithKerberosAndFailover(t *testing.T) {
 	check(t, conn.AddAuth("digest", []byte(login)))
 	token, err := c.clientOf(harness.Ann).GetDelegationToken(t.Context(), harness.YarnUser)
 	check(t, err)
+	token.Service = c.PeerAddress("rm1", harness.ClientAddress) + "," + c.PeerAddress("rm2", harness.ClientAddress)
 
 	s := &site{hdfsCluster: c.hdfsCluster, queue: harness.Ann, data: c.filesOf(harness.Ann), folder: "/user/ann"}
+	s.owner = c.clientOf(harness.Ann)
 	s.asUser = func(program string, args ...string) *exec.Cmd { return c.as(harness.Ann, program, args...) }
 	s.switchOver(switchSteps{
 		flags:       []string{"--conf", filepath.Join(c.Dir, "rm1/conf")},
@@ -225,12 +228,12 @@ func (s *site) switchOver(steps switchSteps) {
 	}
 }
 
-// submitAndKill leaves an ended application. A queue that refuses it does as well as the kill.
+// submitAndKill leaves an ended application.
 func (s *site) submitAndKill() yarn.AppReport {
 	ctx := s.t.Context()
 	app, err := s.client.NewApplication(ctx)
 	check(s.t, err)
-	check(s.t, s.client.Submit(ctx, yarn.Submission{ID: app.ID, Name: "ended", Queue: s.queue, Unmanaged: true}))
+	check(s.t, cmp.Or(s.owner, s.client).Submit(ctx, yarn.Submission{ID: app.ID, Name: "ended", Queue: s.queue, Unmanaged: true}))
 	await(s.t, "the application to be killed", func() bool {
 		_, err := s.client.Kill(ctx, app.ID, "not needed")
 		check(s.t, err)
