@@ -71,6 +71,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>services</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-yarn-services-core</artifactId>
+          <version>${hadoop.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>tez</id>
       <dependencies>
         <dependency>

@@ -18,6 +18,8 @@ const (
 
 	// FullHadoop is HadoopVersion with HDFS and MapReduce, and a folder of examples.
 	FullHadoop = HadoopVersion + "-full"
+	// YarnServices is the client of Hadoop 3.4.2, with the AM and the client of YARN Services.
+	YarnServices = "yarn-services-3.4.2"
 )
 
 // OldClients are the earlier versions of Hadoop whose client jars are fetched.
@@ -54,6 +56,8 @@ func HadoopHome(version string) (string, error) {
 		return cached("hadoop-"+version, "hadoop")
 	case FullHadoop:
 		return cached("hadoop-"+version, "engines")
+	case YarnServices:
+		return cached(version, "engines")
 	}
 	return cached("hadoop-"+version, "old-clients")
 }

@@ -22,11 +22,11 @@ type application struct {
 	usedTokens map[yarn.ContainerID]time.Time
 	pruneAt    int // the size of usedTokens at which expired entries are next dropped
 
-	activeContainers    int               // those that are live, or whose files are still being cleaned up
+	activeContainers    int               // those that are live, or whose files are still being fetched or cleaned up
 	serviceData         map[string][]byte // the latest data for each auxiliary service
 	imageDigests        map[string]string // what the name of each image in a registry has been resolved to
 	tokens              []yarn.Token      // of its containers, until its logs are uploaded
-	warnedOfRetryPolicy bool
+	warnedOfSharedCache bool
 
 	finished              bool          // the ResourceManager has said so
 	finishedAt            time.Time     // zero until then

@@ -3,6 +3,7 @@ package nm
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"heddle/internal/auth"
@@ -11,7 +12,6 @@ import (
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
-	"heddle/internal/nm/oci"
 	"heddle/internal/pb/nodepb"
 	"heddle/internal/yarn"
 )
@@ -20,16 +20,18 @@ import (
 type state uint8
 
 const (
-	stateNew        state = iota
-	stateLocalizing       // its resources are being fetched
-	stateScheduled        // its resources are on disk, and it waits in the containerScheduler for memory or GPUs
-	stateRunning          // it is being launched, or its processes run
-	stateKilling          // its localization or its processes are being stopped
-	stateDone             // none of its processes is left
+	stateNew            state = iota
+	stateLocalizing           // its resources are being fetched
+	stateScheduled            // its resources are on disk, and it waits in the containerScheduler for memory or GPUs
+	stateRunning              // it is being launched, or its processes run
+	stateReinitializing       // its processes are being stopped, so that it can be launched again
+	stateRelaunching          // it has no process, and waits to be launched again; it keeps its memory, GPUs and directories
+	stateKilling              // its localization or its processes are being stopped
+	stateDone                 // none of its processes is left
 )
 
 func (s state) String() string {
-	return [...]string{"NEW", "LOCALIZING", "SCHEDULED", "RUNNING", "KILLING", "DONE"}[s]
+	return [...]string{"NEW", "LOCALIZING", "SCHEDULED", "RUNNING", "REINITIALIZING", "RELAUNCHING", "KILLING", "DONE"}[s]
 }
 
 type event uint8
@@ -39,11 +41,13 @@ const (
 	eventLocalized       // all of its resources are on disk
 	eventAdmitted        // the containerScheduler has memory and GPUs for it
 	eventKill
-	eventEnded // its localization or launch has failed, or its processes have gone
+	eventReinitialize // it is to be launched again at once, with the launch context that it has now
+	eventRelaunch     // its processes have gone, and it is to be launched again
+	eventEnded        // its localization or launch has failed, or its processes have gone
 )
 
 func (e event) String() string {
-	return [...]string{"start", "localized", "admitted", "kill", "ended"}[e]
+	return [...]string{"start", "localized", "admitted", "kill", "reinitialize", "relaunch", "ended"}[e]
 }
 
 // containerStateMachine is set in init, because its actions fire events on it, which an initializer may not refer to.
@@ -54,8 +58,21 @@ func init() {
 		{From: stateNew, On: eventStart, To: stateLocalizing, Do: (*container).localize},
 		{From: stateLocalizing, On: eventLocalized, To: stateScheduled, Do: (*container).enqueue},
 		{From: stateScheduled, On: eventAdmitted, To: stateRunning, Do: (*container).launch},
-		{From: stateRunning, Also: []state{stateLocalizing, stateKilling}, On: eventEnded, To: stateDone, Do: (*container).finish},
-		{From: stateRunning, Also: []state{stateLocalizing}, On: eventKill, To: stateKilling, Do: (*container).cancelStep},
+		{From: stateRunning, Also: []state{stateRelaunching}, On: eventReinitialize, To: stateReinitializing, Do: (*container).cancelStep},
+		{
+			From: stateRunning, Also: []state{stateReinitializing, stateRelaunching},
+			On: eventRelaunch, To: stateRelaunching, Do: (*container).prepareRelaunch,
+		},
+		{From: stateRelaunching, On: eventLocalized, To: stateRunning, Do: (*container).launch},
+		{
+			From: stateRunning, Also: []state{stateLocalizing, stateRelaunching, stateKilling},
+			On: eventEnded, To: stateDone, Do: (*container).finish,
+		},
+		{
+			From: stateRunning, Also: []state{stateLocalizing, stateReinitializing, stateRelaunching},
+			On: eventKill, To: stateKilling, Do: (*container).cancelStep,
+		},
+		{From: stateReinitializing, On: eventReinitialize, Ignore: true},
 		{From: stateScheduled, On: eventKill, To: stateDone, Do: (*container).finish},
 		{From: stateKilling, On: eventLocalized, To: stateDone, Do: (*container).finish},
 		{From: stateKilling, Also: []state{stateDone}, On: eventKill, Ignore: true},
@@ -72,6 +89,7 @@ func ContainerDiagram() string { return containerStateMachine.Mermaid() }
 // that runs without the lock, and fires the next event when it is done. A container has at most one step at a time.
 type container struct {
 	yarn.NodeContainer // what is reported of it; use status for the state that others may see
+	localizedContext
 
 	m            *containerManager
 	app          *application
@@ -79,21 +97,24 @@ type container struct {
 	tokenExpires time.Time
 	awaitsRetry  bool // its start could not be stored, so its token works once more
 
-	state         state
-	cancel        context.CancelCauseFunc     // ends the step in progress
-	launchContext yarn.ContainerLaunchContext // dropped at the launch
+	state  state
+	cancel context.CancelCauseFunc // ends the step in progress
 
-	runAs        *executor.User  // known once it is localized; nil for the node's own user
-	lease        *localize.Lease // keeps its localized resources on disk
-	image        *oci.Container  // nil on the host, and for a recovered container
-	bundle       string          // of its image; empty until the launch
+	runAs        *executor.User // known once it is localized; nil for the node's own user
+	bundle       string         // of its image; empty until the launch
 	gpus         []int32
-	holdsMemory  bool           // the containerScheduler counts its memory as used
-	workDir      string         // empty until the launch
+	holdsMemory  bool   // the containerScheduler counts its memory as used
+	workDir      string // empty until the launch
+	logDir       string // likewise
+	logDirs      []string
+	noNetwork    bool           // it runs in an image, with a network namespace of its own
 	launchedAt   time.Time      // zero until the launch, and for a recovered container
 	launchRecord *nodepb.Launch // what a later run of the node needs to adopt it; nil without recovery
 	process      *launch.Process
 	guard        *limits.Guard
+	relaunch     relaunchState
+	late         lateLocalization
+	workDirMu    sync.Mutex // keeps a launch and the linking of a late resource apart; never taken with the manager's lock held
 
 	exited    bool          // its processes have gone, though it is not DONE yet
 	failed    bool          // its command has exited with a code other than 0
@@ -112,11 +133,11 @@ func newContainer(m *containerManager, app *application, token auth.ContainerTok
 			Tags:            token.Tags,
 			Created:         token.Created,
 		},
-		m:             m,
-		app:           app,
-		isAM:          token.AM,
-		tokenExpires:  token.Expires,
-		launchContext: ctx,
+		m:                m,
+		app:              app,
+		isAM:             token.AM,
+		tokenExpires:     token.Expires,
+		localizedContext: localizedContext{launchContext: ctx},
 	}
 }
 
@@ -137,10 +158,16 @@ func (c *container) runStep(step func(ctx context.Context)) {
 	})
 }
 
-// endStep is how a step reports that the container has ended. It takes the lock.
+// endStep is how a step reports that it has failed, or that the container's processes have gone. The container ends, unless it
+// is to be launched again. It takes the lock.
 func (c *container) endStep(status int32, diagnostics string) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
+	again := c.planRelaunch(status)
+	if again {
+		c.fire(eventRelaunch)
+		return
+	}
 	c.setExitStatus(status, diagnostics)
 	c.fire(eventEnded)
 }
@@ -150,7 +177,7 @@ func (c *container) endStep(status int32, diagnostics string) {
 func (c *container) setExitStatus(status int32, diagnostics string) {
 	if c.ExitStatus == yarn.ExitNone {
 		c.ExitStatus = status
-		c.Diagnostics = diagnostics
+		c.Diagnostics = c.relaunch.history() + diagnostics
 	}
 }
 
@@ -160,7 +187,7 @@ func (c *container) kill(status int32, diagnostics string) {
 	c.fire(eventKill)
 }
 
-// cancelStep is the action of a kill during localization or while the container runs. With recovery, the reason is
+// cancelStep is the action of a kill or a reinitialization. With recovery, the reason is
 // written to the journal before any signal is sent, or a restarted node would know only the signal.
 func (c *container) cancelStep() {
 	cancel := c.cancel
@@ -191,9 +218,18 @@ func (c *container) status() yarn.ContainerStatus {
 	return status
 }
 
+// detailedStatus is status, with the relaunches of a live container as its diagnostics. The caller holds the lock.
+func (c *container) detailedStatus() yarn.ContainerStatus {
+	status := c.status()
+	if c.state != stateDone {
+		status.Diagnostics = c.relaunch.history()
+	}
+	return status
+}
+
 func (c *container) updatePeakMemory() {
 	if c.guard != nil {
-		c.PeakMemoryMB = c.guard.PeakMB()
+		c.PeakMemoryMB = max(c.PeakMemoryMB, c.guard.PeakMB())
 	}
 }
 
@@ -228,22 +264,23 @@ func (c *container) finish() {
 	m.scheduler.release(c)
 	m.outOfBand.trigger()
 
-	lease := c.lease
+	c.stopLateLocalization()
+	leases := append(c.relaunch.leases(), c.lease)
 	process := c.process
 	workDir := c.workDir
 	bundle := c.bundle
-	c.image = nil
-	c.lease = nil
+	c.localizedContext = localizedContext{}
 	c.process = nil
 	c.guard = nil
-	c.launchContext = yarn.ContainerLaunchContext{}
-	m.work.Go(func() { c.cleanUp(process, lease, workDir, bundle) })
+	c.relaunch = relaunchState{}
+	c.late = lateLocalization{}
+	m.work.Go(func() { c.cleanUp(process, leases, workDir, bundle) })
 }
 
 // cleanUp deletes a completed container's pid file, exit code file and directories, and releases its localized
 // resources. The journal is written first, so that a restart in between still finds the exit status. It runs without
 // the lock.
-func (c *container) cleanUp(process *launch.Process, lease *localize.Lease, ownDirs ...string) {
+func (c *container) cleanUp(process *launch.Process, leases []*localize.Lease, ownDirs ...string) {
 	m := c.m
 	m.store.flush()
 	if process != nil {
@@ -254,9 +291,7 @@ func (c *container) cleanUp(process *launch.Process, lease *localize.Lease, ownD
 			m.deletions.remove(dir)
 		}
 	}
-	if lease != nil {
-		lease.Release()
-	}
+	releaseAll(leases)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c.released != nil {
@@ -264,6 +299,14 @@ func (c *container) cleanUp(process *launch.Process, lease *localize.Lease, ownD
 	}
 	c.app.activeContainers--
 	m.cleanUpIfFinished(c.app)
+}
+
+func releaseAll(leases []*localize.Lease) {
+	for _, lease := range leases {
+		if lease != nil {
+			lease.Release()
+		}
+	}
 }
 
 // truncateDiagnostics bounds an error that may quote names which the application chose. It ends with a line break,

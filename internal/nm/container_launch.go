@@ -3,6 +3,8 @@ package nm
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"heddle/internal/nm/dirs"
@@ -29,10 +31,18 @@ func (c *container) launch() {
 	m.launched++
 	spec := c.launchSpec(localDirs, logDirs, m.launched)
 	c.workDir = spec.WorkDir
+	c.logDir = spec.LogDir
+	c.logDirs = spec.LogDirs
 	c.bundle = spec.Bundle
-	c.launchContext = yarn.ContainerLaunchContext{}
+	c.noNetwork = c.image != nil && !c.image.HasNetwork()
+	c.launchContext = forRelaunch(c.launchContext)
 	c.launchedAt = time.Now()
-	m.scheduler.reserve(c)
+	c.exited = false
+	c.failed = false
+	c.relaunch.at = time.Time{}
+	if !c.holdsMemory {
+		m.scheduler.reserve(c)
+	}
 	if m.store.enabled() {
 		c.launchRecord = &nodepb.Launch{
 			WorkDir:   spec.WorkDir,
@@ -40,8 +50,8 @@ func (c *container) launch() {
 			Bundle:    spec.Bundle,
 			LogDir:    spec.LogDir,
 			LogDirs:   spec.LogDirs,
-			Cached:    c.lease.Dirs(),
 			Gpus:      c.gpus,
+			NoNetwork: c.noNetwork,
 		}
 		m.store.saveContainer(c)
 	}
@@ -70,6 +80,16 @@ func (c *container) launchSpec(localDirs, logDirs dirs.Roots, serial uint64) lau
 		UserDirs:  localDirs.Each(c.app.UserDir()),
 		LogDirs:   logDirs.Each(dirs.LogDir(c.ID)),
 	}
+	if c.workDir != "" { // it keeps its files, even on a disk that takes no new containers
+		spec.Relaunch = true
+		spec.StaleLinks = c.relaunch.staleLinks
+		spec.WorkDir = c.workDir
+		spec.LogDir = c.logDir
+		spec.LogDirs = c.logDirs
+		if appDir := filepath.Dir(c.workDir); !slices.Contains(spec.LocalDirs, appDir) {
+			spec.LocalDirs = append(spec.LocalDirs, appDir)
+		}
+	}
 	if c.image != nil {
 		spec.Runtime = c.image
 		spec.DeviceFiles = m.settings.devices.Files(c.gpus)
@@ -86,9 +106,13 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 	var process *launch.Process
 	var guard *limits.Guard
 	err := c.retryTransient(ctx, func() (err error) {
+		c.workDirMu.Lock()
+		defer c.workDirMu.Unlock()
 		process, guard, err = m.monitor.Start(m.settings.launch, spec, size, m.settings.devices.Minors(c.gpus), c.killOverLimit)
 		if launch.IsShortage(err) || health.IsFull(err) {
-			m.deletions.removeNow(spec.WorkDir) // the next try makes it afresh
+			if !spec.Relaunch {
+				m.deletions.removeNow(spec.WorkDir) // the next try makes it afresh
+			}
 			if spec.Bundle != "" {
 				m.deletions.removeNow(spec.Bundle)
 			}
@@ -109,6 +133,10 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 	m.mu.Lock()
 	c.process = process
 	c.guard = guard
+	c.relaunch.hasStarted = true
+	if c.state == stateRunning {
+		c.relaunch.staleLinks = nil
+	}
 	if c.Size != size { // it was resized while it was starting
 		guard.Resize(c.Size)
 	}

@@ -3,6 +3,7 @@ package nm
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/localize"
@@ -13,15 +14,11 @@ import (
 // localize is the action on entering LOCALIZING. It starts a goroutine that calls Cache.Localize for the LocalResources of
 // the launch context, and fires eventLocalized once all are on the local disks, with its image. A container that this node could
 // never run fails here, before anything is fetched. Hadoop: ResourceLocalizationService.
-//
-// Localization for a container that is already running (the localize RPC, getLocalizationStatuses) is not supported.
 func (c *container) localize() {
 	m := c.m
-	resources := c.launchContext.Resources
-	credentials := c.launchContext.Credentials
-	request, refusal := c.imageRequest()
+	launchContext := c.launchContext
+	request, refusal := m.imageRequest(launchContext)
 	cannotRun := errors.Join(refusal, c.checkGPUs())
-	tokens := c.localizationTokens()
 	c.runStep(func(ctx context.Context) {
 		if cannotRun != nil {
 			c.endStep(exitNotLaunched, truncateDiagnostics(cannotRun))
@@ -31,28 +28,12 @@ func (c *container) localize() {
 			c.endStep(m.disks.tooFewDisks(err))
 			return
 		}
-		owner := localize.Owner{Owner: c.app.Owner, Tokens: tokens}
-		err := c.retryShortage(ctx, func() (err error) {
-			owner.RunAs, err = m.executor.UserFor(owner.User)
-			return err
-		})
+		owner, err := c.owner(ctx, launchContext.Credentials)
 		if err != nil {
 			c.endStep(exitNotLaunched, truncateDiagnostics(err))
 			return
 		}
-		var lease *localize.Lease
-		var image *oci.Container
-		err = c.retryTransient(ctx, func() (err error) {
-			lease, err = m.cache.Localize(ctx, owner, resources)
-			if err != nil || request == nil {
-				return err
-			}
-			image, err = c.prepareImage(ctx, lease, request, owner, credentials)
-			if err != nil {
-				lease.Release()
-			}
-			return err
-		})
+		fetched, err := c.fetch(ctx, owner, launchContext, request)
 		switch {
 		case isShortage(err):
 			c.endStep(shortageTimedOut(m.id, err))
@@ -65,9 +46,69 @@ func (c *container) localize() {
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			c.runAs = owner.RunAs
-			c.lease = lease
-			c.image = image
+			c.localizedContext = fetched
 			c.fire(eventLocalized)
 		}
 	})
+}
+
+// A localizedContext is a launch context with its resources and its image on disk.
+type localizedContext struct {
+	launchContext yarn.ContainerLaunchContext // from the launch on, only what forRelaunch keeps
+	lease         *localize.Lease             // keeps them there
+	image         *oci.Container              // nil on the host, and for a recovered container until it is launched again
+}
+
+// owner is the one for whom a container's resources are fetched, with the tokens in its credentials. It may wait for a
+// directory server, and takes the lock.
+func (c *container) owner(ctx context.Context, credentials []byte) (localize.Owner, error) {
+	owner := localize.Owner{Owner: c.app.Owner, Tokens: c.localizationTokens(credentials)}
+	err := c.retryShortage(ctx, func() (err error) {
+		owner.RunAs, err = c.m.executor.UserFor(owner.User)
+		return err
+	})
+	return owner, err
+}
+
+// fetch localizes the resources of a launch context, and its image if there is a request for one. The result also has the
+// resources that the container has already, unless one of the new ones takes its name. It is empty after an error.
+// It takes the lock.
+func (c *container) fetch(
+	ctx context.Context, owner localize.Owner, launchContext yarn.ContainerLaunchContext, request *oci.Request,
+) (localizedContext, error) {
+	fetched := localizedContext{launchContext: launchContext}
+	err := c.retryTransient(ctx, func() (err error) {
+		fetched.lease, err = c.m.cache.Localize(ctx, owner, launchContext.Resources)
+		if err != nil {
+			return err
+		}
+		c.m.mu.Lock()
+		if c.lease != nil {
+			fetched.lease.KeepLinksOf(c.lease)
+		}
+		c.m.mu.Unlock()
+		if request == nil {
+			return nil
+		}
+		fetched.image, err = c.prepareImage(ctx, fetched.lease, request, owner, launchContext.Credentials)
+		if err != nil {
+			fetched.lease.Release()
+		}
+		return err
+	})
+	if err != nil {
+		return localizedContext{}, err
+	}
+	return fetched, nil
+}
+
+// warnOfSharedCache says once for each application that a resource is not uploaded. The caller holds mu.
+func (m *containerManager) warnOfSharedCache(app *application, resources map[string]yarn.LocalResource) {
+	for link, resource := range resources {
+		if resource.UploadToSharedCache && !app.warnedOfSharedCache {
+			app.warnedOfSharedCache = true
+			m.log.Warn("this node uploads nothing to the shared cache, so later applications will ship their own copies",
+				"application", app.App, "resource", fmt.Sprintf("%.200s", link))
+		}
+	}
 }

@@ -40,6 +40,7 @@ type containerManager struct {
 	aggregator *logs.Aggregator
 	store      stateStore
 	outOfBand  heartbeatTrigger
+	address    nodeAddress
 	work       sync.WaitGroup // every goroutine that touches processes or disks
 
 	mu           sync.Mutex
@@ -122,10 +123,7 @@ func (m *containerManager) startContainer(token auth.ContainerTokenIdentifier, l
 	if err := m.services.StartApp(app.App, app.User, launchContext.ServiceData); err != nil {
 		return err
 	}
-	if launchContext.Retries && !app.warnedOfRetryPolicy {
-		app.warnedOfRetryPolicy = true
-		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
-	}
+	m.warnOfSharedCache(app, launchContext.Resources)
 	app.addTokens(tokens)
 	m.recordStart(app, token, launchContext.ServiceData)
 
@@ -178,13 +176,15 @@ func (m *containerManager) resizeContainer(id yarn.ContainerID, size yarn.Resour
 	return nil
 }
 
-func (m *containerManager) containerStatus(id yarn.ContainerID) (yarn.ContainerStatus, error) {
+// containerStatus is what a container's AM is told. reachable says that it has a process, on the node's network.
+func (m *containerManager) containerStatus(id yarn.ContainerID) (status yarn.ContainerStatus, reachable bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if c := m.find(id); c != nil {
-		return c.status(), nil
+	c := m.find(id)
+	if c == nil {
+		return status, false, m.notRunningError(id)
 	}
-	return yarn.ContainerStatus{}, m.notRunningError(id)
+	return c.detailedStatus(), c.state == stateRunning && c.process != nil && !c.noNetwork, nil
 }
 
 func (m *containerManager) isLive(id yarn.ContainerID) bool {
@@ -228,7 +228,7 @@ func (m *containerManager) shutDown() {
 // Containers that have not been launched yet are aborted.
 func (m *containerManager) detach() {
 	m.stopWork(func(c *container) {
-		if c.state == stateRunning {
+		if c.isLaunched() {
 			c.cancel(launch.ErrDetached)
 		} else {
 			c.kill(notLaunchedBeforeRestart(m.id))
@@ -245,6 +245,7 @@ func (m *containerManager) stopWork(stop func(*container)) {
 	m.closed = true
 	m.scheduler.stop()
 	for _, c := range m.live {
+		c.stopLateLocalization()
 		stop(c)
 	}
 	m.mu.Unlock()

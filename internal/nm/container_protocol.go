@@ -135,23 +135,29 @@ func (p containerProtocol) Stop(ctx context.Context, ids []yarn.ContainerID) (re
 
 // Statuses is getContainerStatuses.
 func (p containerProtocol) Statuses(ctx context.Context, ids []yarn.ContainerID) (result yarn.StatusResult, err error) {
+	var running []yarn.ContainerID
 	for _, id := range ids {
 		var status yarn.ContainerStatus
+		var reachable bool
 		err := authorize(callerOf(ctx), id)
 		if err == nil {
-			status, err = p.manager.containerStatus(id)
+			status, reachable, err = p.manager.containerStatus(id)
 		}
 		if err != nil {
 			result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})
 		} else {
 			result.Statuses = append(result.Statuses, status)
 		}
+		if reachable {
+			running = append(running, id)
+		}
 	}
+	result.Addresses = p.manager.addressesOf(ctx, running)
 	return result, nil
 }
 
-// Update is updateContainer, by which an AM passes on a container's new size in a new container token. A heartbeat
-// response may have brought the same change already, and applying it twice does no harm.
+// Update is updateContainer and increaseContainersResource, by which an AM passes on a container's new size in a new container
+// token. A heartbeat response may have brought the same change already, and applying it twice does no harm.
 func (p containerProtocol) Update(ctx context.Context, updates []yarn.Token) (result yarn.BatchResult, err error) {
 	rmIdentifier, err := p.awaitReady()
 	if err != nil {
@@ -180,6 +186,83 @@ func (p containerProtocol) Signal(ctx context.Context, signal yarn.ContainerSign
 		return err
 	}
 	return p.manager.signalLiveContainer(signal)
+}
+
+// ReInitialize is reInitializeContainer. It returns before anything is fetched.
+func (p containerProtocol) ReInitialize(ctx context.Context, request yarn.ReInitializeRequest) error {
+	return p.change(ctx, request.ID, "reinitialize", func(c *container) error { return c.reinitialize(request) })
+}
+
+// Restart is restartContainer. It returns before the processes have gone.
+func (p containerProtocol) Restart(ctx context.Context, id yarn.ContainerID) error {
+	return p.change(ctx, id, "restart", (*container).restart)
+}
+
+// Rollback is rollbackLastReInitialization.
+func (p containerProtocol) Rollback(ctx context.Context, id yarn.ContainerID) error {
+	return p.change(ctx, id, "roll back", (*container).rollBack)
+}
+
+// Commit is commitLastReInitialization.
+func (p containerProtocol) Commit(ctx context.Context, id yarn.ContainerID) error {
+	return p.change(ctx, id, "commit", (*container).commit)
+}
+
+// Localize is localize. It returns before anything is fetched.
+func (p containerProtocol) Localize(ctx context.Context, request yarn.LocalizationRequest) error {
+	return p.change(ctx, request.ID, "localize resources for", func(c *container) error { return c.localizeLate(request.Resources) })
+}
+
+// change does something to a running container of the caller's, with the lock held, and writes it to the journal.
+// Hadoop: ContainerManagerImpl.preReInitializeOrLocalizeCheck.
+func (p containerProtocol) change(ctx context.Context, id yarn.ContainerID, verb string, do func(*container) error) error {
+	m := p.manager
+	if err := authorize(callerOf(ctx), id); err != nil {
+		return err
+	}
+	if err := m.store.check(); err != nil {
+		return err
+	}
+	defer m.store.flush()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return yarn.ErrNodeNotReady.Errorf("node %s is stopping", m.id)
+	}
+	c := m.live[id]
+	if c == nil {
+		return m.notRunningError(id)
+	}
+	err := c.checkChangeable()
+	if err == nil {
+		err = do(c)
+	}
+	if err != nil {
+		return yarn.ErrRefused.Errorf("cannot %s %s: %v", verb, id, err)
+	}
+	return nil
+}
+
+// LocalizationStatuses is getLocalizationStatuses.
+func (p containerProtocol) LocalizationStatuses(ctx context.Context, ids []yarn.ContainerID) (result yarn.LocalizationResult, err error) {
+	seen := map[yarn.ContainerID]bool{} // or a short request could ask for a long answer many times over
+	for _, id := range ids {
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		var resources []yarn.LocalizationStatus
+		err := authorize(callerOf(ctx), id)
+		if err == nil {
+			resources, err = p.manager.localizationStatuses(id)
+		}
+		if err != nil {
+			result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})
+		} else {
+			result.Containers = append(result.Containers, yarn.ContainerLocalization{ID: id, Resources: resources})
+		}
+	}
+	return result, nil
 }
 
 func addResult(result *yarn.BatchResult, id yarn.ContainerID, err error) {

@@ -75,9 +75,12 @@ func (m *containerManager) systemTokensOf(app *application) []yarn.Token {
 	return tokens
 }
 
-// localizationTokens are for a container's resources. The caller holds mu.
-func (c *container) localizationTokens() []yarn.Token {
-	return overlayTokens(c.m.storageTokens(c.launchContext.Credentials), c.m.systemTokensOf(c.app))
+// localizationTokens are for a container's resources. It takes the lock.
+func (c *container) localizationTokens(credentials []byte) []yarn.Token {
+	own := c.m.storageTokens(credentials)
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	return overlayTokens(own, c.m.systemTokensOf(c.app))
 }
 
 // logTokens are for an application's aggregated logs.

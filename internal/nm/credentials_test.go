@@ -40,17 +40,18 @@ func TestWhichTokensServeResourcesAndLogs(t *testing.T) {
 	wantTokens(t, "without Kerberos", m.storageTokens(tokenFile("a=1")), "")
 	m.settings.cache.Files = dfs.ReadSettings(conf.FromMap(map[string]string{"hadoop.security.authentication": "kerberos"}).Reader())
 
-	c := &container{m: m, app: app, launchContext: yarn.ContainerLaunchContext{Credentials: tokenFile("b=second")}}
-	for _, file := range [][]byte{tokenFile("a=first", "b=first"), c.launchContext.Credentials, nil, []byte("damaged")} {
+	c := &container{m: m, app: app}
+	own := tokenFile("b=second")
+	for _, file := range [][]byte{tokenFile("a=first", "b=first"), own, nil, []byte("damaged")} {
 		app.addTokens(m.storageTokens(file))
 	}
-	wantTokens(t, "resources", c.localizationTokens(), "second")
+	wantTokens(t, "resources", c.localizationTokens(own), "second")
 	wantTokens(t, "logs", m.logTokens(app.App), "first second")
 
 	m.setSystemCredentials([]yarn.SystemCredentials{
 		{App: app.App, Credentials: tokenFile("b=system")}, {App: yarn.AppID{Cluster: 1, Seq: 2}, Credentials: tokenFile("a=another's")},
 	})
-	wantTokens(t, "resources with system credentials", c.localizationTokens(), "system")
+	wantTokens(t, "resources with system credentials", c.localizationTokens(own), "system")
 	wantTokens(t, "logs with system credentials", m.logTokens(app.App), "first system")
 
 	m.setSystemCredentials([]yarn.SystemCredentials{{App: yarn.AppID{Cluster: 1, Seq: 3}, Credentials: tokenFile("a=another's")}})
@@ -83,7 +84,7 @@ func TestSystemCredentialsServeOnlyTheirOwner(t *testing.T) {
 		m := &containerManager{apps: map[yarn.AppID]*application{id: app}}
 		m.settings.cache.Files = dfs.ReadSettings(conf.FromMap(map[string]string{"hadoop.security.authentication": "kerberos"}).Reader())
 		m.setSystemCredentials([]yarn.SystemCredentials{{App: id, Credentials: tokenFile("a=" + string(identifier))}})
-		wantTokens(t, user+"'s resources", (&container{m: m, app: app}).localizationTokens(), want)
+		wantTokens(t, user+"'s resources", (&container{m: m, app: app}).localizationTokens(nil), want)
 		wantTokens(t, user+"'s logs", m.logTokens(id), want)
 	}
 }

@@ -50,6 +50,13 @@
 // the container wrote in LOCAL_DIRS, which the shuffle services go on serving. When the application finishes,
 // containerManager.cleanUpIfFinished deletes its directories, and aggregates its logs or keeps them for a while.
 //
+// # Launching again
+//
+// A container whose command fails may have a retry left, and its AM may restart it or give it a new launch context. It then goes
+// from RUNNING, through REINITIALIZING if its processes must be stopped first, to RELAUNCHING, and from there to step 5 again with
+// the same directories, memory and GPUs. container.planRelaunch decides that. The fetching of new resources is not a step: it goes
+// on beside the running processes, in container.runLate.
+//
 // # The heartbeat and its response
 //
 // statusUpdater.heartbeat sends the status of each container, the node's health and utilization, reports of log
@@ -118,6 +125,7 @@
 //	ResourceLocalizationService          container.localize, localize.Cache    container_localization.go, localize/
 //	ContainerScheduler                   containerScheduler                    container_scheduler.go
 //	ContainerLaunch                      container.launch, launch.Start        container_launch.go, launch/
+//	ContainerRelaunch                    container.prepareRelaunch             container_relaunch.go
 //	DefaultContainerExecutor             launch.Start, launch.Process          launch/
 //	LinuxContainerExecutor               executor.Executor, executor.User      owners.go, executor/
 //	ContainersMonitorImpl                limits.Monitor                        limits/

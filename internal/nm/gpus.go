@@ -6,6 +6,8 @@ import (
 	"log/slog"
 
 	"heddle/internal/nm/gpu"
+	"heddle/internal/nm/rest"
+	"heddle/internal/yarn"
 )
 
 // findGPUs discovers the node's GPUs, puts their number into its size, and asks for them to be isolated.
@@ -59,4 +61,20 @@ func (c *container) assignGPUs() bool {
 		c.gpus = chosen
 	}
 	return enough
+}
+
+// gpuStatus lists the node's GPUs, each with its container. The caller holds mu.
+func (m *containerManager) gpuStatus() (all []rest.GPU) {
+	devices := m.settings.devices
+	holders := map[int32]*yarn.ContainerID{}
+	for id, c := range m.live {
+		for _, index := range c.gpus {
+			holders[index] = &id
+		}
+	}
+	indexes, _ := devices.Choose(devices.Count, nil)
+	for i, minor := range devices.Minors(indexes) {
+		all = append(all, rest.GPU{Index: indexes[i], Minor: minor, Container: holders[indexes[i]]})
+	}
+	return all
 }

@@ -9,6 +9,7 @@ import (
 	"heddle/internal/nm/localize"
 	"heddle/internal/nm/oci"
 	"heddle/internal/registry"
+	"heddle/internal/yarn"
 )
 
 // dockerTokenKind is that of a token whose service is a registry, and whose password is an "auth" of Docker's config.json.
@@ -19,9 +20,9 @@ const dockerTokenKind = "DOCKER_CLIENT_CREDENTIAL_TOKEN"
 // cluster that runs as its only user.
 func (s *Settings) AllowAnyImage() { s.images.AllowAny() }
 
-// imageRequest returns what a container asks of an image, or nil if it runs on the host. The caller holds the lock.
-func (c *container) imageRequest() (*oci.Request, error) {
-	return c.m.settings.images.Parse(launch.Environment(c.m.settings.launch, c.launchContext.Env))
+// imageRequest returns what a launch context asks of an image, or nil if it runs on the host.
+func (m *containerManager) imageRequest(launchContext yarn.ContainerLaunchContext) (*oci.Request, error) {
+	return m.settings.images.Parse(launch.Environment(m.settings.launch, launchContext.Env))
 }
 
 // prepareImage adds a container's image to its lease. The digest of a tag is stored with the application before the container

@@ -82,6 +82,7 @@ func (r *recovery) recoverContainer(id yarn.ContainerID, stored *nodepb.Containe
 	if c.launchRecord != nil {
 		r.files.Add(c.launchRecord.WorkDir)
 		r.files.Add(c.launchRecord.Cached...)
+		r.files.Add(c.launchRecord.Rollback.GetCached()...)
 		if c.launchRecord.Bundle != "" {
 			r.files.Add(c.launchRecord.Bundle)
 		}
@@ -153,6 +154,9 @@ func (r *recovery) resume() error {
 	for _, c := range r.containers {
 		c.resume(orphans)
 	}
+	for _, c := range m.live { // only now has the cache been told of all that it must keep
+		c.resumeLateLocalization()
+	}
 	m.log.Info("state recovered", "applications", len(m.apps), "containers", len(r.containers))
 	r.containers = nil
 	for _, app := range m.apps {
@@ -164,7 +168,8 @@ func (r *recovery) resume() error {
 }
 
 // resume puts a recovered container back in the state that it had reached. One that had been launched is adopted,
-// whether or not it still runs, and is killed again if it was being killed. The caller holds mu.
+// whether or not it still runs, and is killed again if it was being killed, or was due to be launched again.
+// The caller holds mu.
 // Hadoop: ContainerManagerImpl.recoverContainer and RecoveredContainerLaunch.
 func (c *container) resume(orphans launch.Orphans) {
 	m := c.m
@@ -183,10 +188,9 @@ func (c *container) resume(orphans launch.Orphans) {
 	m.live[c.ID] = c
 	m.aggregator.StartContainer(c.ID, true) // it may be the AM, whose logs more policies want
 	c.app.activeContainers++
-	c.workDir = c.launchRecord.WorkDir
-	c.bundle = c.launchRecord.Bundle
-	c.gpus = c.launchRecord.Gpus
-	c.lease = m.cache.Inherit(c.launchRecord.Cached)
+	if err := c.restoreLaunch(); err != nil {
+		m.log.Warn("a container cannot be launched again, because its stored launch context is unreadable", "container", c.ID, "error", err)
+	}
 	m.scheduler.reserve(c)
 
 	spec := c.recoveredSpec()
@@ -194,9 +198,12 @@ func (c *container) resume(orphans launch.Orphans) {
 	c.process = process
 	c.guard = guard
 	c.runStep(func(ctx context.Context) { c.awaitExit(ctx, spec, process, guard) })
-	if c.ExitStatus != yarn.ExitNone {
+	switch {
+	case c.ExitStatus != yarn.ExitNone:
 		c.fire(eventKill)
-	} else if process.PID() != 0 {
+	case !c.relaunch.at.IsZero():
+		c.fire(eventReinitialize)
+	case process.PID() != 0:
 		m.work.Go(func() { c.abortIfUserChanged(process.User()) })
 	}
 }

@@ -299,6 +299,7 @@ func saveSamples(m *containerManager, keys *tokenVerifier) {
 		}}
 		app.usedTokens[c.ID] = c.tokenExpires
 		if i == 0 {
+			c.relaunch.lostContext = true
 			c.state, c.launchRecord = stateKilling, &nodepb.Launch{
 				WorkDir: "/w", RecordDir: "/r", LogDir: "/l", LogDirs: []string{"/l", "/k"}, Cached: []string{"/c/1"}, Gpus: []int32{3},
 			}

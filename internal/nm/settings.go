@@ -68,19 +68,20 @@ type Settings struct {
 	devices gpu.Devices // found when the node starts
 	label   labelSettings
 
-	localDirs    dirs.Roots
-	logDirs      dirs.Roots
-	cache        localize.Settings
-	aggregation  logs.Settings
-	logRetention time.Duration
-	debugDelay   time.Duration // before anything is deleted; negative for never
-	executor     executor.Settings
-	launch       launch.Settings
-	images       oci.Settings
-	limits       limits.Settings
-	health       health.Settings
-	services     shuffle.Settings
-	recovery     recoverySettings
+	localDirs        dirs.Roots
+	logDirs          dirs.Roots
+	cache            localize.Settings
+	aggregation      logs.Settings
+	logRetention     time.Duration
+	debugDelay       time.Duration // before anything is deleted; negative for never
+	minRetryInterval time.Duration // between a container's failure and its next launch
+	executor         executor.Settings
+	launch           launch.Settings
+	images           oci.Settings
+	limits           limits.Settings
+	health           health.Settings
+	services         shuffle.Settings
+	recovery         recoverySettings
 
 	account  kerberos.Account // zero without Kerberos
 	security rpc.Security     // with the account's Login
@@ -124,6 +125,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		services:     shuffle.ReadSettings(r),
 		identity:     identity.ReadSettings(r),
 	}
+	s.minRetryInterval = r.Millis(prefix+"container-retry-minimum-interval-ms", time.Second, 0)
 	s.readSecurity(r, cluster)
 	s.label = readLabelSettings(r)
 	s.readPorts(c, r)

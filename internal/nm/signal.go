@@ -43,7 +43,7 @@ func (m *containerManager) signalContainer(request yarn.ContainerSignal) error {
 	c := m.live[request.ID]
 	status, diagnostics, ends := exitForSignal(request.Signal)
 	switch {
-	case c != nil && c.process != nil:
+	case c != nil && c.process != nil && c.state != stateReinitializing: // or a shutdown would be followed by a launch
 		c.process.Signal(request.Signal)
 	case c == nil && m.isKnown(request.ID):
 		return m.notRunningError(request.ID)

@@ -124,7 +124,7 @@ func (s *stateStore) saveContainer(c *container) {
 		Tags:         c.Tags,
 		Created:      c.Created.UnixMilli(),
 		TokenExpires: c.tokenExpires.UnixMilli(),
-		Launch:       c.launchRecord,
+		Launch:       encodeLaunch(c),
 		ExitStatus:   c.ExitStatus,
 		Diagnostics:  c.Diagnostics,
 		Done:         c.state == stateDone,

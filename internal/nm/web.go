@@ -85,11 +85,12 @@ func (m *containerManager) restStatus() rest.Status {
 	m.mu.Lock()
 	s.Size = m.scheduler.capacity
 	s.Launched = m.launched
+	s.GPUs = m.gpuStatus()
 	for id, app := range m.apps {
 		s.Apps = append(s.Apps, rest.App{ID: id, User: app.User, Finished: app.finished})
 	}
 	for _, c := range slices.AppendSeq(slices.Collect(maps.Values(m.live)), maps.Values(m.completed)) {
-		s.Containers = append(s.Containers, rest.Container{ContainerStatus: c.status(), NodeState: c.state.String(), User: c.app.User})
+		s.Containers = append(s.Containers, rest.Container{ContainerStatus: c.detailedStatus(), NodeState: c.state.String(), User: c.app.User})
 	}
 	m.mu.Unlock()
 	s.ChecksPhysical, s.ChecksVirtual, s.VirtualMB = m.settings.limits.MemoryChecks(s.Size[yarn.Memory])

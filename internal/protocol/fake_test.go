@@ -164,6 +164,30 @@ func (f *fake) Statuses(ctx context.Context, ids []yarn.ContainerID) (yarn.Statu
 	return answer[yarn.StatusResult](ctx, f, "Statuses", ids)
 }
 
+func (f *fake) ReInitialize(ctx context.Context, request yarn.ReInitializeRequest) error {
+	return f.note(ctx, "ReInitialize", request)
+}
+
+func (f *fake) Restart(ctx context.Context, id yarn.ContainerID) error {
+	return f.note(ctx, "Restart", id)
+}
+
+func (f *fake) Rollback(ctx context.Context, id yarn.ContainerID) error {
+	return f.note(ctx, "Rollback", id)
+}
+
+func (f *fake) Commit(ctx context.Context, id yarn.ContainerID) error {
+	return f.note(ctx, "Commit", id)
+}
+
+func (f *fake) Localize(ctx context.Context, request yarn.LocalizationRequest) error {
+	return f.note(ctx, "Localize", request)
+}
+
+func (f *fake) LocalizationStatuses(ctx context.Context, ids []yarn.ContainerID) (yarn.LocalizationResult, error) {
+	return answer[yarn.LocalizationResult](ctx, f, "LocalizationStatuses", ids)
+}
+
 func (f *fake) RefreshQueues(ctx context.Context) error {
 	return f.note(ctx, "RefreshQueues")
 }

@@ -101,6 +101,10 @@ func makeValid(p any) {
 		}
 	case *yarn.Container: // only its token carries the label
 		v.Label = ""
+	case *yarn.StatusResult: // an address travels in its container's status
+		for _, address := range v.Addresses {
+			v.Addresses = map[yarn.ContainerID]yarn.ContainerAddress{v.Statuses[0].ID: address}
+		}
 	case *yarn.Preempted: // the message has fields only for the seconds
 		v.Size, v.Containers, v.AMs = yarn.Resource{}, 0, 0
 	case *yarn.LabelChange:

@@ -68,6 +68,19 @@ func roundTrip[Service any](t *testing.T, f *fake, client Service) {
 	}
 }
 
+func TestAnIncreaseIsAnUpdate(t *testing.T) {
+	var n network
+	f := n.serveFake(t, "rm:1")
+	tokens := []yarn.Token{{Identifier: []byte("id"), Password: []byte("password"), Kind: "kind", Service: "service"}}
+	want := yarn.BatchResult{Succeeded: []yarn.ContainerID{{ID: 7}}}
+	f.expect(want)
+	got, err := call(t.Context(), closing(t, NewContainersClient(n.options("rm:1"))).client, wire.Increase, tokens)
+	seen := f.seen()
+	if err != nil || !cmp.Equal(got, want) || !cmp.Equal(seen, []fakeCall{{Method: "Update", User: "alice", Args: []any{tokens}}}) {
+		t.Errorf("got %v, %v, after the calls %v", got, err, seen)
+	}
+}
+
 func TestUnknownQueueIsNil(t *testing.T) {
 	var n network
 	n.serveFake(t, "rm:1")
@@ -97,7 +110,6 @@ func TestWhatJavaSees(t *testing.T) {
 	}{
 		{adminService, "refreshQueues", "YarnException", "saving: short write"},
 		{applicationClientService, "submitReservation", "YarnException", "the reservation system (submitReservation)"},
-		{containerManagementService, "reInitializeContainer", "YarnException", "does not support reInitializeContainer"},
 		{applicationClientService, "getNodesToAttributes", "", ""},
 	} {
 		raw := closing(t, rpc.NewClient(rpc.ClientConfig{Address: "rm:1", Protocol: c.service.name, User: "alice", Dial: n.dial}))

@@ -90,6 +90,16 @@ type Containers interface {
 	// Update resizes running containers. It takes the container tokens that the AM was given with the new sizes.
 	Update(ctx context.Context, tokens []yarn.Token) (yarn.BatchResult, error)
 	Signal(ctx context.Context, s yarn.ContainerSignal) error
+
+	// ReInitialize fetches the resources of a new launch context for a running container, and then launches it again with that.
+	ReInitialize(ctx context.Context, request yarn.ReInitializeRequest) error
+	Restart(ctx context.Context, id yarn.ContainerID) error
+	// Rollback and Commit settle a reinitialization that had no AutoCommit.
+	Rollback(ctx context.Context, id yarn.ContainerID) error
+	Commit(ctx context.Context, id yarn.ContainerID) error
+	// Localize adds resources to a running container.
+	Localize(ctx context.Context, request yarn.LocalizationRequest) error
+	LocalizationStatuses(ctx context.Context, ids []yarn.ContainerID) (yarn.LocalizationResult, error)
 }
 
 // Admin is what `yarn rmadmin` asks of the ResourceManager, on its admin port. Hadoop:

@@ -58,6 +58,9 @@ type Spec struct {
 	Services map[string][]byte // what each auxiliary service tells containers
 	Devices  map[string]string // the variables that name its GPUs
 
+	Relaunch   bool              // WorkDir has the files of an earlier launch
+	StaleLinks map[string]string // those that an earlier launch context had in Links
+
 	// Only a Runtime uses these.
 	Bundle      string   // its own directory, which no container in an image sees
 	DeviceFiles []string // of its GPUs

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/executor"
 	"heddle/internal/yarn"
 )
 
@@ -70,6 +71,9 @@ func fillWorkDir(settings Settings, spec Spec, mark uint64) error {
 		return err
 	}
 	defer work.Close()
+	if spec.Relaunch {
+		removeLastLaunch(work, spec)
+	}
 	credentials := spec.Context.Credentials
 	if len(credentials) == 0 {
 		credentials = []byte(noCredentials)
@@ -82,6 +86,48 @@ func fillWorkDir(settings Settings, spec Spec, mark uint64) error {
 	}
 	// The script comes after the links, since JAVA_HOME may lead through one.
 	return writeFile(work, scriptFile, script(settings, spec, mark), 0o700)
+}
+
+// removeLastLaunch deletes what the node has put in a working directory, and leaves the container's own files. Whatever cannot be
+// deleted and is in the way fails the launch with its name. Hadoop: ContainerLaunch.cleanupContainerFiles.
+func removeLastLaunch(work *os.Root, spec Spec) {
+	_ = work.Remove(scriptFile)
+	_ = work.Remove(tokenFile)
+	for _, links := range []map[string]string{spec.StaleLinks, spec.Links} {
+		for name, target := range links {
+			if filepath.Base(name) == "*" {
+				removeLinksInto(work, target)
+			} else {
+				_ = work.Remove(filepath.Clean(name))
+			}
+		}
+	}
+}
+
+// removeLinksInto deletes the links that a name with * has stood for.
+func removeLinksInto(work *os.Root, dir string) {
+	entries, _ := fs.ReadDir(work.FS(), ".")
+	for _, entry := range entries {
+		if target, err := work.Readlink(entry.Name()); err == nil && filepath.Dir(target) == dir {
+			_ = work.Remove(entry.Name())
+		}
+	}
+}
+
+// AddLink links a resource into the working directory of a running container. A link of that name stays as it is, until the
+// container is launched again. Hadoop: ContainerImpl.ResourceLocalizedWhileRunningTransition.
+func AddLink(user *executor.User, workDir, name, target string) error {
+	return user.Do(func() error {
+		work, err := dirs.OpenRoot(workDir)
+		if err != nil {
+			return err
+		}
+		defer work.Close()
+		if _, err := work.Readlink(filepath.Clean(name)); err == nil {
+			return nil
+		}
+		return makeLinks(work, map[string]string{name: target})
+	})
 }
 
 // writeFile makes a new file. It opens none that exists, which could be a named pipe from another container of the same user.

@@ -155,6 +155,9 @@ func (c *Container) Digest() string {
 	return c.image.Digest
 }
 
+// HasNetwork reports whether the container shares the node's network.
+func (c *Container) HasNetwork() bool { return c.request.network != networkNone }
+
 // Shell is the path of the image's best shell.
 func (c *Container) Shell() string { return c.image.Shell }
 

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"io"
 	"log/slog"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -104,7 +106,8 @@ func TestALogTokenReadsOnlyItsApplicationsLogs(t *testing.T) {
 			continue
 		}
 		want := 403
-		if strings.Contains(line, running+"/logs") || strings.Contains(line, protocol.LogContainersRoute) {
+		isLog := strings.Contains(line, running+"/logs") || strings.Contains(line, "/ws/v1/node/containerlogs/")
+		if isLog || strings.Contains(line, protocol.LogContainersRoute) {
 			want = 200
 		}
 		if answer := n.ask(line, auth.LogToken(nmToken(2))); answer.Code != want {
@@ -132,7 +135,11 @@ func TestOthersApplicationsCanBeHidden(t *testing.T) {
 
 func TestInstrumentationCanBeKeptToAdministrators(t *testing.T) {
 	n := annsNode(t, map[string]string{httpauth.AdminOnlyKey: "true", "hadoop.security.authorization": "true"})
-	for line, want := range map[string]int{"/jmx?user.name=boss": 200, "/jmx?user.name=ann": 403, "/metrics": 403, "/conf": 403} {
+	n.log = webapp.NewLog(io.Discard, slog.LevelInfo)
+	for line, want := range map[string]int{
+		"/jmx?user.name=boss": 200, "/jmx?user.name=ann": 403, "/metrics": 403, "/conf": 403,
+		"/stacks?user.name=boss": 200, "/stacks?user.name=ann": 403, "/logLevel?user.name=boss": 200, "/logLevel?user.name=ann": 403,
+	} {
 		if got := n.ask("GET "+line, yarn.Token{}).Code; got != want {
 			t.Errorf("%s got %d", line, got)
 		}

@@ -1,8 +1,6 @@
 package rest
 
 import (
-	"fmt"
-	"html"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,7 +17,7 @@ func (n Node) addLinks(routes *webapp.Mux) {
 	routes.HandleFunc("GET "+logPages+"{id}/{user}/{file...}", n.followLink)
 }
 
-// followLink lists a container's logs, or redirects to one of them. Once they have left the node, it redirects to the log
+// followLink lists a container's logs, or shows one of them. Once they have left the node, it redirects to the log
 // server, or else to the container's page at the ResourceManager, which reads the aggregated logs.
 func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimSuffix(r.PathValue("file"), "/")
@@ -43,23 +41,5 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 	if !allowed {
 		return
 	}
-	linkTo := func(name string) string {
-		return "/ws/v1/node/containers/" + id.String() + "/logs/" + url.PathEscape(name) + "?" + query.Encode()
-	}
-	if name != "" {
-		if start := r.URL.Query().Get("start"); strings.HasPrefix(start, "-") {
-			query.Set("size", start)
-		}
-		http.Redirect(w, r, linkTo(name), http.StatusFound)
-		return
-	}
-	files, _ := n.list(id, n.Rolled(id)) // a container that has just started may have none
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'")
-	fmt.Fprint(w, `<!doctype html><html lang="en"><meta name="color-scheme" content="light dark">`)
-	fmt.Fprintf(w, `<title>Logs of %s</title><h1>Logs of %[1]s</h1><ul>`, id)
-	for _, f := range files {
-		fmt.Fprintf(w, `<li><a href="%s">%s</a>, %d bytes`, html.EscapeString(linkTo(f.Name)), html.EscapeString(f.Name), f.Size)
-	}
-	fmt.Fprint(w, "</ul>")
+	n.serveLogPage(w, r, id, name)
 }

@@ -22,15 +22,41 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	if !allowed {
 		return
 	}
-	name := r.PathValue("file")
-	size, sizeErr := parseSize(r.URL.Query().Get("size"))
-	if err := errors.Join(sizeErr, checkName(name)); err != nil {
+	size, err := parseSize(r.URL.Query().Get("size"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	n.sendLog(w, r, id, r.PathValue("file"), plainLog{node: n.ID, size: size})
+}
+
+// A logFormat says which part of a log is sent, and in what form.
+type logFormat interface {
+	window(logSize int64) (from, to int64)
+	// begin writes what comes before the log's bytes, which go to content. end writes what comes after them.
+	begin(w http.ResponseWriter, log sentLog) (content io.Writer, end func())
+}
+
+// A sentLog describes a log, and the part of it that is sent.
+type sentLog struct {
+	id        yarn.ContainerID
+	name      string
+	source    string // LOCAL or AGGREGATED
+	modified  time.Time
+	size      int64
+	running   bool
+	isOneFile bool // exactly the bytes of the window will follow
+}
+
+// sendLog sends a log from wherever it is, to a caller who may read it.
+func (n Node) sendLog(w http.ResponseWriter, r *http.Request, id yarn.ContainerID, name string, format logFormat) {
+	if err := checkName(name); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	running := n.Running(id) // before the file is read, so that a log that is reported as complete really is
 	if view := n.Rolled(id); view.Hides(name) {
-		n.serveRolled(w, r, logRequest{id, name, size, running}, view)
+		serveRolled(w, r, logRequest{id, name, format, running}, view)
 		return
 	}
 	file, info, err := n.LogDirs.OpenLog(dirs.LogDir(id), name)
@@ -44,31 +70,45 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	}
 	defer file.Close()
 
-	offset, end := window(size, info.Size())
-	length := end - offset
-	head := n.header(id, name, "LOCAL", info.ModTime(), info.Size())
-	tail := trailer(id, name, running)
-	setPlainText(w)
-	w.Header().Set("Content-Length", strconv.FormatInt(int64(len(head)+len(tail))+length, 10))
-	body := io.MultiReader(strings.NewReader(head), io.NewSectionReader(file, offset, length), strings.NewReader(tail))
-	_, _ = io.Copy(deadlineWriter{w}, body) // the length tells the client of a body that was cut short
+	from, to := format.window(info.Size())
+	content, end := format.begin(w, sentLog{
+		id: id, name: name, source: "LOCAL", modified: info.ModTime(), size: info.Size(), running: running, isOneFile: true,
+	})
+	if _, err := io.Copy(content, io.NewSectionReader(file, from, to-from)); err != nil {
+		panic(http.ErrAbortHandler) // so that the client sees that the body was cut short
+	}
+	end()
+}
+
+// plainLog is the format of the REST API: text, between a header and a trailer.
+type plainLog struct {
+	node yarn.NodeID
+	size int64 // of the log's start, or of its end if it is negative
+}
+
+func (p plainLog) window(logSize int64) (from, to int64) {
+	if p.size < 0 {
+		return max(0, logSize+p.size), logSize
+	}
+	return 0, min(p.size, logSize)
+}
+
+func (p plainLog) begin(w http.ResponseWriter, log sentLog) (content io.Writer, end func()) {
+	head := header(p.node, log)
+	tail := trailer(log.id, log.name, log.running)
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if log.isOneFile { // the length tells the client of a file that has shrunk
+		from, to := p.window(log.size)
+		w.Header().Set("Content-Length", strconv.FormatInt(int64(len(head)+len(tail))+to-from, 10))
+	}
+	out := deadlineWriter{w}
+	fmt.Fprint(out, head)
+	return out, func() { fmt.Fprint(out, tail) }
 }
 
 func noSuchLog(w http.ResponseWriter, id yarn.ContainerID, name string) {
 	http.Error(w, fmt.Sprintf("%s has no log %q on this node", id, name), http.StatusNotFound)
-}
-
-func setPlainText(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-}
-
-// window returns the offsets that a request's size selects: the start of a log, or its end if the size is negative.
-func window(size, logSize int64) (from, to int64) {
-	if size < 0 {
-		return max(0, logSize+size), logSize
-	}
-	return 0, min(size, logSize)
 }
 
 func parseSize(text string) (int64, error) {
@@ -89,10 +129,10 @@ func checkName(name string) error {
 	return nil
 }
 
-func (n Node) header(id yarn.ContainerID, name, source string, modified time.Time, size int64) string {
-	title := fmt.Sprintf("Container: %s on %s", id, n.ID)
+func header(node yarn.NodeID, log sentLog) string {
+	title := fmt.Sprintf("Container: %s on %s", log.id, node)
 	return fmt.Sprintf("%s\nLogAggregationType: %s\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
-		title, source, strings.Repeat("=", len(title)), name, modified.Format(time.RubyDate), size)
+		title, log.source, strings.Repeat("=", len(title)), log.name, log.modified.Format(time.RubyDate), log.size)
 }
 
 func trailer(id yarn.ContainerID, name string, running bool) string {

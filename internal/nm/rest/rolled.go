@@ -20,7 +20,7 @@ import (
 type logRequest struct {
 	id      yarn.ContainerID
 	name    string
-	size    int64
+	format  logFormat
 	running bool
 }
 
@@ -28,11 +28,11 @@ func wantsOnlyLocal(r *http.Request) bool {
 	return r.URL.Query().Get(protocol.LocalLogsParameter) == "true"
 }
 
-func (n Node) serveRolled(w http.ResponseWriter, r *http.Request, q logRequest, view logs.View) {
+func serveRolled(w http.ResponseWriter, r *http.Request, q logRequest, view logs.View) {
 	log, found := view.Find(q.name)
 	switch {
 	case view.Freed() && !wantsOnlyLocal(r):
-		n.serveStored(w, r, q, view)
+		serveStored(w, r, q, view)
 		return
 	case !found:
 		noSuchLog(w, q.id, q.name)
@@ -40,10 +40,8 @@ func (n Node) serveRolled(w http.ResponseWriter, r *http.Request, q logRequest, 
 	case wantsOnlyLocal(r):
 		w.Header().Set(protocol.LocalOffsetHeader, strconv.FormatInt(log.LocalOffset, 10))
 	}
-	setPlainText(w)
-	out := deadlineWriter{w}
-	fmt.Fprint(out, n.header(q.id, q.name, "LOCAL", log.Modified, log.Size))
-	from, to := window(q.size, log.Size)
+	out, end := q.format.begin(w, sentLog{id: q.id, name: q.name, source: "LOCAL", modified: log.Modified, size: log.Size, running: q.running})
+	from, to := q.format.window(log.Size)
 	local := min(max(from, log.LocalOffset), to)
 	if from < local && !wantsOnlyLocal(r) {
 		var written int64
@@ -58,24 +56,22 @@ func (n Node) serveRolled(w http.ResponseWriter, r *http.Request, q logRequest, 
 	if err := log.CopyLocal(out, local, to); err != nil {
 		panic(http.ErrAbortHandler) // so that the client sees that the body was cut short
 	}
-	fmt.Fprint(out, trailer(q.id, q.name, q.running))
+	end()
 }
 
 // serveStored sends a log of an ended container that the node has already deleted.
-func (n Node) serveStored(w http.ResponseWriter, r *http.Request, q logRequest, view logs.View) {
+func serveStored(w http.ResponseWriter, r *http.Request, q logRequest, view logs.View) {
 	err := view.ReadStored(r.Context(), func(stored []logagg.StoredLog) error {
 		log, found := findStored(stored, q.name)
 		if !found {
 			noSuchLog(w, q.id, q.name)
 			return nil
 		}
-		setPlainText(w)
-		out := deadlineWriter{w}
-		fmt.Fprint(out, n.header(q.id, q.name, "AGGREGATED", log.File.Modified, log.Size))
-		from, to := window(q.size, log.Size)
+		out, end := q.format.begin(w, sentLog{id: q.id, name: q.name, source: "AGGREGATED", modified: log.File.Modified, size: log.Size})
+		from, to := q.format.window(log.Size)
 		written, err := log.Copy(out, from, to)
 		noteMissing(out, to-from-written, err)
-		fmt.Fprint(out, trailer(q.id, q.name, false))
+		end()
 		return nil
 	})
 	if err != nil {

@@ -47,10 +47,13 @@ type Node struct {
 	LogServer logagg.LogServer
 	// Scheme is that of every daemon's web port.
 	Scheme yarn.Scheme
+
+	log *slog.Logger
 }
 
 // Serve answers on listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, node Node, log *slog.Logger) error {
+	node.log = log
 	return listen.ServeHTTP(ctx, listener, node.routes(), node.Policy, log)
 }
 
@@ -58,15 +61,17 @@ func (n Node) routes() *webapp.Mux {
 	forUsers := new(webapp.Mux)
 	n.addStatus(forUsers)
 	n.addLinks(forUsers)
+	n.addPages(forUsers)
 
 	identified := new(webapp.Mux)
 	identified.Mount("/", forUsers, refuseLogTokens)
 	identified.HandleFunc("GET /ws/v1/node/containers/{id}/logs", n.serveListing)
 	identified.HandleFunc("GET /ws/v1/node/containers/{id}/logs/{file}", n.serveLog)
+	identified.HandleFunc("GET /ws/v1/node/containerlogs/{id}/{file}", n.serveLog)
 	identified.HandleFunc("GET "+protocol.LogContainersRoute+"{id}", n.serveContainers)
 
 	routes := new(webapp.Mux)
-	routes.Mount("/", identified, n.identify())
+	routes.Mount("/", identified, n.nameFromDoAs, n.identify())
 	// Before each request, `yarn logs` sends a HEAD that names no user, and gives up if that is refused.
 	alive := func(http.ResponseWriter, *http.Request) {}
 	routes.HandleFunc("HEAD /ws/v1/node/containers/{id}/logs", alive)

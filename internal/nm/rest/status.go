@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/rpc"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
@@ -22,6 +23,7 @@ type Status struct {
 	Use      yarn.Utilization // of its containers
 	Launched uint64
 	Services []string
+	GPUs     []GPU
 
 	ChecksPhysical, ChecksVirtual bool
 	VirtualMB                     int64
@@ -59,9 +61,13 @@ func (n Node) addStatus(routes *webapp.Mux) {
 		routes.Handle("GET /ws/v1/node"+path, route)
 		routes.Handle("GET /ws/v1/node"+path+"/{$}", route)
 	}
+	routes.Handle("GET /ws/v1/node/resources/{name...}", webapp.Route(a.resource))
 	routes.Handle("GET /conf", n.forAdmins(n.Conf))
 	routes.Handle("GET /jmx", n.forAdmins(webapp.JMX(service, func() []webapp.Object { return n.Status().beans() })))
 	routes.Handle("GET /metrics", n.forAdmins(webapp.Prometheus(func(m *webapp.Metrics) { n.Status().collect(m) })))
+	routes.Handle("GET /stacks", n.forAdmins(webapp.Stacks()))
+	isAdmin := func(r *http.Request) bool { return n.IsAdmin(rpc.CallerOf(r.Context())) }
+	routes.Handle("GET "+webapp.LogLevelPath, webapp.LogLevel(n.log, isAdmin))
 	routes.Handle("/", webapp.Unknown(routes))
 }
 

@@ -48,14 +48,14 @@ func TestStatusAndLinks(t *testing.T) {
 		{"/ws/v1/node/auxiliaryservices", 200, "mapreduce_shuffle"},
 		{"/jmx?qry=Hadoop:service=NodeManager,name=NodeManagerMetrics", 200, `"AvailableGB":3`},
 		{"/metrics", 200, `heddle_node_vcores{state="allocated"} 1`},
-		{logPages + running + "/ann", 200, `/logs/%3Cb%3E?">&lt;b&gt;</a>`},
+		{logPages + running + "/ann", 200, `/ann/%3Cb%3E/?start=-4096">&lt;b&gt;</a>`},
 		{logPages + running + "/ann?user.name=bob", 403, "may not view"},
-		{logPages + running + "/ann/stderr?start=-4096", 302, "/logs/stderr?size=-4096"},
+		{logPages + running + "/ann/%3Cb%3E?start=-4096", 200, "<pre>x</pre>"},
 		{logPages + ended + "/ann/stderr", 302, "http://rm.example.com:8088/cluster/container/" + ended + "?file=stderr"},
 		{logPages + ended + "/ann?user.name=bob", 302, "/cluster/container/" + ended + "?file=&user.name=bob"},
 	} {
 		answer := httptest.NewRecorder()
-		routes.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, c.path, nil))
+		routes.ServeHTTP(withDeadline{answer}, httptest.NewRequest(http.MethodGet, c.path, nil))
 		if got := answer.Header().Get("Location") + answer.Body.String(); answer.Code != c.status || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %d %s, want %d %s", c.path, answer.Code, got, c.status, c.want)
 		}

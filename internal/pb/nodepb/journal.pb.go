@@ -650,16 +650,27 @@ func (x *Amount) GetValue() int64 {
 }
 
 type Launch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	WorkDir       string                 `protobuf:"bytes,1,opt,name=work_dir,json=workDir" json:"work_dir,omitempty"`
-	RecordDir     string                 `protobuf:"bytes,2,opt,name=record_dir,json=recordDir" json:"record_dir,omitempty"`
-	LogDir        string                 `protobuf:"bytes,3,opt,name=log_dir,json=logDir" json:"log_dir,omitempty"`
-	LogDirs       []string               `protobuf:"bytes,4,rep,name=log_dirs,json=logDirs" json:"log_dirs,omitempty"`
-	Cached        []string               `protobuf:"bytes,5,rep,name=cached" json:"cached,omitempty"` // the directories of its resources
-	Gpus          []int32                `protobuf:"varint,6,rep,packed,name=gpus" json:"gpus,omitempty"`
-	Bundle        string                 `protobuf:"bytes,7,opt,name=bundle" json:"bundle,omitempty"` // the directory of its OCI runtime, if it runs in an image
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	WorkDir          string                 `protobuf:"bytes,1,opt,name=work_dir,json=workDir" json:"work_dir,omitempty"`
+	RecordDir        string                 `protobuf:"bytes,2,opt,name=record_dir,json=recordDir" json:"record_dir,omitempty"`
+	LogDir           string                 `protobuf:"bytes,3,opt,name=log_dir,json=logDir" json:"log_dir,omitempty"`
+	LogDirs          []string               `protobuf:"bytes,4,rep,name=log_dirs,json=logDirs" json:"log_dirs,omitempty"`
+	Cached           []string               `protobuf:"bytes,5,rep,name=cached" json:"cached,omitempty"` // the directories of its resources
+	Gpus             []int32                `protobuf:"varint,6,rep,packed,name=gpus" json:"gpus,omitempty"`
+	Bundle           string                 `protobuf:"bytes,7,opt,name=bundle" json:"bundle,omitempty"`                                                                                                                     // the directory of its OCI runtime, if it runs in an image
+	Context          *LaunchContext         `protobuf:"bytes,8,opt,name=context" json:"context,omitempty"`                                                                                                                   // without it, the container cannot be launched again
+	Rollback         *LaunchContext         `protobuf:"bytes,9,opt,name=rollback" json:"rollback,omitempty"`                                                                                                                 // the one before a reinitialization that is not committed
+	RelaunchAt       int64                  `protobuf:"varint,10,opt,name=relaunch_at,json=relaunchAt" json:"relaunch_at,omitempty"`                                                                                         // if not 0, any processes that it has are to be stopped, and it is to be launched again then
+	StaleLinks       map[string]string      `protobuf:"bytes,11,rep,name=stale_links,json=staleLinks" json:"stale_links,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`                // of an earlier launch context, which that launch removes
+	Retries          int32                  `protobuf:"varint,12,opt,name=retries" json:"retries,omitempty"`                                                                                                                 // under its present launch context
+	RetryTimes       []int64                `protobuf:"varint,13,rep,packed,name=retry_times,json=retryTimes" json:"retry_times,omitempty"`                                                                                  // of those within the validity interval
+	Reinitialization []byte                 `protobuf:"bytes,14,opt,name=reinitialization" json:"reinitialization,omitempty"`                                                                                                // a ReInitializeContainerRequestProto whose resources are being fetched
+	Localization     []byte                 `protobuf:"bytes,15,opt,name=localization" json:"localization,omitempty"`                                                                                                        // a ResourceLocalizationRequestProto with the resources that are still to be linked
+	FailedResources  map[string]string      `protobuf:"bytes,16,rep,name=failed_resources,json=failedResources" json:"failed_resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the diagnostics, by the name of the link
+	Notes            []string               `protobuf:"bytes,17,rep,name=notes" json:"notes,omitempty"`                                                                                                                      // the latest relaunches, for its diagnostics
+	NoNetwork        bool                   `protobuf:"varint,18,opt,name=no_network,json=noNetwork" json:"no_network,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Launch) Reset() {
@@ -741,6 +752,144 @@ func (x *Launch) GetBundle() string {
 	return ""
 }
 
+func (x *Launch) GetContext() *LaunchContext {
+	if x != nil {
+		return x.Context
+	}
+	return nil
+}
+
+func (x *Launch) GetRollback() *LaunchContext {
+	if x != nil {
+		return x.Rollback
+	}
+	return nil
+}
+
+func (x *Launch) GetRelaunchAt() int64 {
+	if x != nil {
+		return x.RelaunchAt
+	}
+	return 0
+}
+
+func (x *Launch) GetStaleLinks() map[string]string {
+	if x != nil {
+		return x.StaleLinks
+	}
+	return nil
+}
+
+func (x *Launch) GetRetries() int32 {
+	if x != nil {
+		return x.Retries
+	}
+	return 0
+}
+
+func (x *Launch) GetRetryTimes() []int64 {
+	if x != nil {
+		return x.RetryTimes
+	}
+	return nil
+}
+
+func (x *Launch) GetReinitialization() []byte {
+	if x != nil {
+		return x.Reinitialization
+	}
+	return nil
+}
+
+func (x *Launch) GetLocalization() []byte {
+	if x != nil {
+		return x.Localization
+	}
+	return nil
+}
+
+func (x *Launch) GetFailedResources() map[string]string {
+	if x != nil {
+		return x.FailedResources
+	}
+	return nil
+}
+
+func (x *Launch) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *Launch) GetNoNetwork() bool {
+	if x != nil {
+		return x.NoNetwork
+	}
+	return false
+}
+
+// A launch context whose resources are on disk.
+type LaunchContext struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Context       []byte                 `protobuf:"bytes,1,opt,name=context" json:"context,omitempty"`                                                                       // a ContainerLaunchContextProto, without its resources
+	Links         map[string]string      `protobuf:"bytes,2,rep,name=links" json:"links,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the path of each resource, by the name of its link
+	Cached        []string               `protobuf:"bytes,3,rep,name=cached" json:"cached,omitempty"`                                                                         // only for a rollback: the directories of its resources
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LaunchContext) Reset() {
+	*x = LaunchContext{}
+	mi := &file_nodepb_journal_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LaunchContext) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LaunchContext) ProtoMessage() {}
+
+func (x *LaunchContext) ProtoReflect() protoreflect.Message {
+	mi := &file_nodepb_journal_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LaunchContext.ProtoReflect.Descriptor instead.
+func (*LaunchContext) Descriptor() ([]byte, []int) {
+	return file_nodepb_journal_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LaunchContext) GetContext() []byte {
+	if x != nil {
+		return x.Context
+	}
+	return nil
+}
+
+func (x *LaunchContext) GetLinks() map[string]string {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
+func (x *LaunchContext) GetCached() []string {
+	if x != nil {
+		return x.Cached
+	}
+	return nil
+}
+
 // A Spark executor, as it registered with the shuffle service.
 type Executor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -753,7 +902,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_nodepb_journal_proto_msgTypes[8]
+	mi := &file_nodepb_journal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +914,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_nodepb_journal_proto_msgTypes[8]
+	mi := &file_nodepb_journal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +927,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_nodepb_journal_proto_rawDescGZIP(), []int{8}
+	return file_nodepb_journal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Executor) GetId() string {
@@ -865,7 +1014,7 @@ const file_nodepb_journal_proto_rawDesc = "" +
 	"\x0epeak_memory_mb\x18\x0f \x01(\x03R\fpeakMemoryMb\":\n" +
 	"\x06Amount\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"\xba\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\"\xa7\x06\n" +
 	"\x06Launch\x12\x19\n" +
 	"\bwork_dir\x18\x01 \x01(\tR\aworkDir\x12\x1d\n" +
 	"\n" +
@@ -874,7 +1023,37 @@ const file_nodepb_journal_proto_rawDesc = "" +
 	"\blog_dirs\x18\x04 \x03(\tR\alogDirs\x12\x16\n" +
 	"\x06cached\x18\x05 \x03(\tR\x06cached\x12\x12\n" +
 	"\x04gpus\x18\x06 \x03(\x05R\x04gpus\x12\x16\n" +
-	"\x06bundle\x18\a \x01(\tR\x06bundle\"I\n" +
+	"\x06bundle\x18\a \x01(\tR\x06bundle\x124\n" +
+	"\acontext\x18\b \x01(\v2\x1a.heddle.node.LaunchContextR\acontext\x126\n" +
+	"\brollback\x18\t \x01(\v2\x1a.heddle.node.LaunchContextR\brollback\x12\x1f\n" +
+	"\vrelaunch_at\x18\n" +
+	" \x01(\x03R\n" +
+	"relaunchAt\x12D\n" +
+	"\vstale_links\x18\v \x03(\v2#.heddle.node.Launch.StaleLinksEntryR\n" +
+	"staleLinks\x12\x18\n" +
+	"\aretries\x18\f \x01(\x05R\aretries\x12\x1f\n" +
+	"\vretry_times\x18\r \x03(\x03R\n" +
+	"retryTimes\x12*\n" +
+	"\x10reinitialization\x18\x0e \x01(\fR\x10reinitialization\x12\"\n" +
+	"\flocalization\x18\x0f \x01(\fR\flocalization\x12S\n" +
+	"\x10failed_resources\x18\x10 \x03(\v2(.heddle.node.Launch.FailedResourcesEntryR\x0ffailedResources\x12\x14\n" +
+	"\x05notes\x18\x11 \x03(\tR\x05notes\x12\x1d\n" +
+	"\n" +
+	"no_network\x18\x12 \x01(\bR\tnoNetwork\x1a=\n" +
+	"\x0fStaleLinksEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
+	"\x14FailedResourcesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb8\x01\n" +
+	"\rLaunchContext\x12\x18\n" +
+	"\acontext\x18\x01 \x01(\fR\acontext\x12;\n" +
+	"\x05links\x18\x02 \x03(\v2%.heddle.node.LaunchContext.LinksEntryR\x05links\x12\x16\n" +
+	"\x06cached\x18\x03 \x03(\tR\x06cached\x1a8\n" +
+	"\n" +
+	"LinksEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"I\n" +
 	"\bExecutor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04dirs\x18\x02 \x03(\tR\x04dirs\x12\x19\n" +
@@ -892,36 +1071,45 @@ func file_nodepb_journal_proto_rawDescGZIP() []byte {
 	return file_nodepb_journal_proto_rawDescData
 }
 
-var file_nodepb_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_nodepb_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_nodepb_journal_proto_goTypes = []any{
-	(*Entry)(nil),       // 0: heddle.node.Entry
-	(*Keys)(nil),        // 1: heddle.node.Keys
-	(*Key)(nil),         // 2: heddle.node.Key
-	(*App)(nil),         // 3: heddle.node.App
-	(*ServiceData)(nil), // 4: heddle.node.ServiceData
-	(*Container)(nil),   // 5: heddle.node.Container
-	(*Amount)(nil),      // 6: heddle.node.Amount
-	(*Launch)(nil),      // 7: heddle.node.Launch
-	(*Executor)(nil),    // 8: heddle.node.Executor
-	nil,                 // 9: heddle.node.App.ImageDigestsEntry
+	(*Entry)(nil),         // 0: heddle.node.Entry
+	(*Keys)(nil),          // 1: heddle.node.Keys
+	(*Key)(nil),           // 2: heddle.node.Key
+	(*App)(nil),           // 3: heddle.node.App
+	(*ServiceData)(nil),   // 4: heddle.node.ServiceData
+	(*Container)(nil),     // 5: heddle.node.Container
+	(*Amount)(nil),        // 6: heddle.node.Amount
+	(*Launch)(nil),        // 7: heddle.node.Launch
+	(*LaunchContext)(nil), // 8: heddle.node.LaunchContext
+	(*Executor)(nil),      // 9: heddle.node.Executor
+	nil,                   // 10: heddle.node.App.ImageDigestsEntry
+	nil,                   // 11: heddle.node.Launch.StaleLinksEntry
+	nil,                   // 12: heddle.node.Launch.FailedResourcesEntry
+	nil,                   // 13: heddle.node.LaunchContext.LinksEntry
 }
 var file_nodepb_journal_proto_depIdxs = []int32{
 	1,  // 0: heddle.node.Entry.keys:type_name -> heddle.node.Keys
 	3,  // 1: heddle.node.Entry.app:type_name -> heddle.node.App
 	5,  // 2: heddle.node.Entry.container:type_name -> heddle.node.Container
-	8,  // 3: heddle.node.Entry.executor:type_name -> heddle.node.Executor
+	9,  // 3: heddle.node.Entry.executor:type_name -> heddle.node.Executor
 	2,  // 4: heddle.node.Entry.attempt_key:type_name -> heddle.node.Key
 	2,  // 5: heddle.node.Keys.container:type_name -> heddle.node.Key
 	2,  // 6: heddle.node.Keys.node:type_name -> heddle.node.Key
 	4,  // 7: heddle.node.App.services:type_name -> heddle.node.ServiceData
-	9,  // 8: heddle.node.App.image_digests:type_name -> heddle.node.App.ImageDigestsEntry
+	10, // 8: heddle.node.App.image_digests:type_name -> heddle.node.App.ImageDigestsEntry
 	6,  // 9: heddle.node.Container.size:type_name -> heddle.node.Amount
 	7,  // 10: heddle.node.Container.launch:type_name -> heddle.node.Launch
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 11: heddle.node.Launch.context:type_name -> heddle.node.LaunchContext
+	8,  // 12: heddle.node.Launch.rollback:type_name -> heddle.node.LaunchContext
+	11, // 13: heddle.node.Launch.stale_links:type_name -> heddle.node.Launch.StaleLinksEntry
+	12, // 14: heddle.node.Launch.failed_resources:type_name -> heddle.node.Launch.FailedResourcesEntry
+	13, // 15: heddle.node.LaunchContext.links:type_name -> heddle.node.LaunchContext.LinksEntry
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_nodepb_journal_proto_init() }
@@ -943,7 +1131,7 @@ func file_nodepb_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nodepb_journal_proto_rawDesc), len(file_nodepb_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

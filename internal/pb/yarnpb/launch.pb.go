@@ -409,15 +409,16 @@ func (x *StringLocalResourceMapProto) GetValue() *LocalResourceProto {
 }
 
 type LocalResourceProto struct {
-	state         protoimpl.MessageState        `protogen:"open.v1"`
-	Resource      *URLProto                     `protobuf:"bytes,1,opt,name=resource" json:"resource,omitempty"`
-	Size          *int64                        `protobuf:"varint,2,opt,name=size" json:"size,omitempty"`
-	Timestamp     *int64                        `protobuf:"varint,3,opt,name=timestamp" json:"timestamp,omitempty"`
-	Type          *LocalResourceTypeProto       `protobuf:"varint,4,opt,name=type,enum=heddle.yarn.LocalResourceTypeProto" json:"type,omitempty"`
-	Visibility    *LocalResourceVisibilityProto `protobuf:"varint,5,opt,name=visibility,enum=heddle.yarn.LocalResourceVisibilityProto" json:"visibility,omitempty"`
-	Pattern       *string                       `protobuf:"bytes,6,opt,name=pattern" json:"pattern,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                         protoimpl.MessageState        `protogen:"open.v1"`
+	Resource                      *URLProto                     `protobuf:"bytes,1,opt,name=resource" json:"resource,omitempty"`
+	Size                          *int64                        `protobuf:"varint,2,opt,name=size" json:"size,omitempty"`
+	Timestamp                     *int64                        `protobuf:"varint,3,opt,name=timestamp" json:"timestamp,omitempty"`
+	Type                          *LocalResourceTypeProto       `protobuf:"varint,4,opt,name=type,enum=heddle.yarn.LocalResourceTypeProto" json:"type,omitempty"`
+	Visibility                    *LocalResourceVisibilityProto `protobuf:"varint,5,opt,name=visibility,enum=heddle.yarn.LocalResourceVisibilityProto" json:"visibility,omitempty"`
+	Pattern                       *string                       `protobuf:"bytes,6,opt,name=pattern" json:"pattern,omitempty"`
+	ShouldBeUploadedToSharedCache *bool                         `protobuf:"varint,7,opt,name=should_be_uploaded_to_shared_cache,json=shouldBeUploadedToSharedCache" json:"should_be_uploaded_to_shared_cache,omitempty"`
+	unknownFields                 protoimpl.UnknownFields
+	sizeCache                     protoimpl.SizeCache
 }
 
 func (x *LocalResourceProto) Reset() {
@@ -490,6 +491,13 @@ func (x *LocalResourceProto) GetPattern() string {
 		return *x.Pattern
 	}
 	return ""
+}
+
+func (x *LocalResourceProto) GetShouldBeUploadedToSharedCache() bool {
+	if x != nil && x.ShouldBeUploadedToSharedCache != nil {
+		return *x.ShouldBeUploadedToSharedCache
+	}
+	return false
 }
 
 type URLProto struct {
@@ -626,17 +634,22 @@ func (x *ApplicationACLMapProto) GetAcl() string {
 }
 
 type ContainerRetryContextProto struct {
-	state         protoimpl.MessageState     `protogen:"open.v1"`
-	RetryPolicy   *ContainerRetryPolicyProto `protobuf:"varint,1,opt,name=retry_policy,json=retryPolicy,enum=heddle.yarn.ContainerRetryPolicyProto,def=0" json:"retry_policy,omitempty"`
-	MaxRetries    *int32                     `protobuf:"varint,3,opt,name=max_retries,json=maxRetries,def=0" json:"max_retries,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                    protoimpl.MessageState     `protogen:"open.v1"`
+	RetryPolicy              *ContainerRetryPolicyProto `protobuf:"varint,1,opt,name=retry_policy,json=retryPolicy,enum=heddle.yarn.ContainerRetryPolicyProto,def=0" json:"retry_policy,omitempty"`
+	ErrorCodes               []int32                    `protobuf:"varint,2,rep,name=error_codes,json=errorCodes" json:"error_codes,omitempty"`
+	MaxRetries               *int32                     `protobuf:"varint,3,opt,name=max_retries,json=maxRetries,def=0" json:"max_retries,omitempty"`                                              // -1 for no limit
+	RetryInterval            *int32                     `protobuf:"varint,4,opt,name=retry_interval,json=retryInterval,def=0" json:"retry_interval,omitempty"`                                     // milliseconds
+	FailuresValidityInterval *int64                     `protobuf:"varint,5,opt,name=failures_validity_interval,json=failuresValidityInterval,def=-1" json:"failures_validity_interval,omitempty"` // milliseconds
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 // Default values for ContainerRetryContextProto fields.
 const (
-	Default_ContainerRetryContextProto_RetryPolicy = ContainerRetryPolicyProto_NEVER_RETRY
-	Default_ContainerRetryContextProto_MaxRetries  = int32(0)
+	Default_ContainerRetryContextProto_RetryPolicy              = ContainerRetryPolicyProto_NEVER_RETRY
+	Default_ContainerRetryContextProto_MaxRetries               = int32(0)
+	Default_ContainerRetryContextProto_RetryInterval            = int32(0)
+	Default_ContainerRetryContextProto_FailuresValidityInterval = int64(-1)
 )
 
 func (x *ContainerRetryContextProto) Reset() {
@@ -676,11 +689,32 @@ func (x *ContainerRetryContextProto) GetRetryPolicy() ContainerRetryPolicyProto 
 	return Default_ContainerRetryContextProto_RetryPolicy
 }
 
+func (x *ContainerRetryContextProto) GetErrorCodes() []int32 {
+	if x != nil {
+		return x.ErrorCodes
+	}
+	return nil
+}
+
 func (x *ContainerRetryContextProto) GetMaxRetries() int32 {
 	if x != nil && x.MaxRetries != nil {
 		return *x.MaxRetries
 	}
 	return Default_ContainerRetryContextProto_MaxRetries
+}
+
+func (x *ContainerRetryContextProto) GetRetryInterval() int32 {
+	if x != nil && x.RetryInterval != nil {
+		return *x.RetryInterval
+	}
+	return Default_ContainerRetryContextProto_RetryInterval
+}
+
+func (x *ContainerRetryContextProto) GetFailuresValidityInterval() int64 {
+	if x != nil && x.FailuresValidityInterval != nil {
+		return *x.FailuresValidityInterval
+	}
+	return Default_ContainerRetryContextProto_FailuresValidityInterval
 }
 
 var File_yarnpb_launch_proto protoreflect.FileDescriptor
@@ -700,7 +734,7 @@ const file_yarnpb_launch_proto_rawDesc = "" +
 	"tokensConf\"f\n" +
 	"\x1bStringLocalResourceMapProto\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x125\n" +
-	"\x05value\x18\x02 \x01(\v2\x1f.heddle.yarn.LocalResourceProtoR\x05value\"\x97\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x1f.heddle.yarn.LocalResourceProtoR\x05value\"\xe2\x02\n" +
 	"\x12LocalResourceProto\x121\n" +
 	"\bresource\x18\x01 \x01(\v2\x15.heddle.yarn.URLProtoR\bresource\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1c\n" +
@@ -709,7 +743,8 @@ const file_yarnpb_launch_proto_rawDesc = "" +
 	"\n" +
 	"visibility\x18\x05 \x01(\x0e2).heddle.yarn.LocalResourceVisibilityProtoR\n" +
 	"visibility\x12\x18\n" +
-	"\apattern\x18\x06 \x01(\tR\apattern\"{\n" +
+	"\apattern\x18\x06 \x01(\tR\apattern\x12I\n" +
+	"\"should_be_uploaded_to_shared_cache\x18\a \x01(\bR\x1dshouldBeUploadedToSharedCache\"{\n" +
 	"\bURLProto\x12\x16\n" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -719,11 +754,15 @@ const file_yarnpb_launch_proto_rawDesc = "" +
 	"\x16ApplicationACLMapProto\x12H\n" +
 	"\vaccess_type\x18\x01 \x01(\x0e2'.heddle.yarn.ApplicationAccessTypeProtoR\n" +
 	"accessType\x12\x13\n" +
-	"\x03acl\x18\x02 \x01(\t:\x01 R\x03acl\"\x98\x01\n" +
+	"\x03acl\x18\x02 \x01(\t:\x01 R\x03acl\"\xa5\x02\n" +
 	"\x1aContainerRetryContextProto\x12V\n" +
-	"\fretry_policy\x18\x01 \x01(\x0e2&.heddle.yarn.ContainerRetryPolicyProto:\vNEVER_RETRYR\vretryPolicy\x12\"\n" +
+	"\fretry_policy\x18\x01 \x01(\x0e2&.heddle.yarn.ContainerRetryPolicyProto:\vNEVER_RETRYR\vretryPolicy\x12\x1f\n" +
+	"\verror_codes\x18\x02 \x03(\x05R\n" +
+	"errorCodes\x12\"\n" +
 	"\vmax_retries\x18\x03 \x01(\x05:\x010R\n" +
-	"maxRetries*<\n" +
+	"maxRetries\x12(\n" +
+	"\x0eretry_interval\x18\x04 \x01(\x05:\x010R\rretryInterval\x12@\n" +
+	"\x1afailures_validity_interval\x18\x05 \x01(\x03:\x02-1R\x18failuresValidityInterval*<\n" +
 	"\x16LocalResourceTypeProto\x12\v\n" +
 	"\aARCHIVE\x10\x01\x12\b\n" +
 	"\x04FILE\x10\x02\x12\v\n" +

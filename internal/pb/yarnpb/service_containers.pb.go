@@ -24,6 +24,486 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type LocalizationStateProto int32
+
+const (
+	LocalizationStateProto_L_PENDING   LocalizationStateProto = 1
+	LocalizationStateProto_L_COMPLETED LocalizationStateProto = 2
+	LocalizationStateProto_L_FAILED    LocalizationStateProto = 3
+)
+
+// Enum value maps for LocalizationStateProto.
+var (
+	LocalizationStateProto_name = map[int32]string{
+		1: "L_PENDING",
+		2: "L_COMPLETED",
+		3: "L_FAILED",
+	}
+	LocalizationStateProto_value = map[string]int32{
+		"L_PENDING":   1,
+		"L_COMPLETED": 2,
+		"L_FAILED":    3,
+	}
+)
+
+func (x LocalizationStateProto) Enum() *LocalizationStateProto {
+	p := new(LocalizationStateProto)
+	*p = x
+	return p
+}
+
+func (x LocalizationStateProto) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (LocalizationStateProto) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_service_containers_proto_enumTypes[0].Descriptor()
+}
+
+func (LocalizationStateProto) Type() protoreflect.EnumType {
+	return &file_yarnpb_service_containers_proto_enumTypes[0]
+}
+
+func (x LocalizationStateProto) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *LocalizationStateProto) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = LocalizationStateProto(num)
+	return nil
+}
+
+// Deprecated: Use LocalizationStateProto.Descriptor instead.
+func (LocalizationStateProto) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{0}
+}
+
+type IncreaseContainersResourceRequestProto struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	IncreaseContainers []*ipcpb.TokenProto    `protobuf:"bytes,1,rep,name=increase_containers,json=increaseContainers" json:"increase_containers,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *IncreaseContainersResourceRequestProto) Reset() {
+	*x = IncreaseContainersResourceRequestProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IncreaseContainersResourceRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IncreaseContainersResourceRequestProto) ProtoMessage() {}
+
+func (x *IncreaseContainersResourceRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IncreaseContainersResourceRequestProto.ProtoReflect.Descriptor instead.
+func (*IncreaseContainersResourceRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *IncreaseContainersResourceRequestProto) GetIncreaseContainers() []*ipcpb.TokenProto {
+	if x != nil {
+		return x.IncreaseContainers
+	}
+	return nil
+}
+
+type IncreaseContainersResourceResponseProto struct {
+	state             protoimpl.MessageState        `protogen:"open.v1"`
+	SucceededRequests []*ContainerIdProto           `protobuf:"bytes,1,rep,name=succeeded_requests,json=succeededRequests" json:"succeeded_requests,omitempty"`
+	FailedRequests    []*ContainerExceptionMapProto `protobuf:"bytes,2,rep,name=failed_requests,json=failedRequests" json:"failed_requests,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *IncreaseContainersResourceResponseProto) Reset() {
+	*x = IncreaseContainersResourceResponseProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IncreaseContainersResourceResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IncreaseContainersResourceResponseProto) ProtoMessage() {}
+
+func (x *IncreaseContainersResourceResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IncreaseContainersResourceResponseProto.ProtoReflect.Descriptor instead.
+func (*IncreaseContainersResourceResponseProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *IncreaseContainersResourceResponseProto) GetSucceededRequests() []*ContainerIdProto {
+	if x != nil {
+		return x.SucceededRequests
+	}
+	return nil
+}
+
+func (x *IncreaseContainersResourceResponseProto) GetFailedRequests() []*ContainerExceptionMapProto {
+	if x != nil {
+		return x.FailedRequests
+	}
+	return nil
+}
+
+type ResourceLocalizationRequestProto struct {
+	state          protoimpl.MessageState         `protogen:"open.v1"`
+	ContainerId    *ContainerIdProto              `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	LocalResources []*StringLocalResourceMapProto `protobuf:"bytes,2,rep,name=local_resources,json=localResources" json:"local_resources,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ResourceLocalizationRequestProto) Reset() {
+	*x = ResourceLocalizationRequestProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceLocalizationRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceLocalizationRequestProto) ProtoMessage() {}
+
+func (x *ResourceLocalizationRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceLocalizationRequestProto.ProtoReflect.Descriptor instead.
+func (*ResourceLocalizationRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ResourceLocalizationRequestProto) GetContainerId() *ContainerIdProto {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+func (x *ResourceLocalizationRequestProto) GetLocalResources() []*StringLocalResourceMapProto {
+	if x != nil {
+		return x.LocalResources
+	}
+	return nil
+}
+
+type GetLocalizationStatusesRequestProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ContainerId   []*ContainerIdProto    `protobuf:"bytes,1,rep,name=container_id,json=containerId" json:"container_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLocalizationStatusesRequestProto) Reset() {
+	*x = GetLocalizationStatusesRequestProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLocalizationStatusesRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLocalizationStatusesRequestProto) ProtoMessage() {}
+
+func (x *GetLocalizationStatusesRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLocalizationStatusesRequestProto.ProtoReflect.Descriptor instead.
+func (*GetLocalizationStatusesRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GetLocalizationStatusesRequestProto) GetContainerId() []*ContainerIdProto {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+type GetLocalizationStatusesResponseProto struct {
+	state                    protoimpl.MessageState                `protogen:"open.v1"`
+	CntnLocalizationStatuses []*ContainerLocalizationStatusesProto `protobuf:"bytes,1,rep,name=cntn_localization_statuses,json=cntnLocalizationStatuses" json:"cntn_localization_statuses,omitempty"`
+	FailedRequests           []*ContainerExceptionMapProto         `protobuf:"bytes,2,rep,name=failed_requests,json=failedRequests" json:"failed_requests,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
+}
+
+func (x *GetLocalizationStatusesResponseProto) Reset() {
+	*x = GetLocalizationStatusesResponseProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLocalizationStatusesResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLocalizationStatusesResponseProto) ProtoMessage() {}
+
+func (x *GetLocalizationStatusesResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLocalizationStatusesResponseProto.ProtoReflect.Descriptor instead.
+func (*GetLocalizationStatusesResponseProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetLocalizationStatusesResponseProto) GetCntnLocalizationStatuses() []*ContainerLocalizationStatusesProto {
+	if x != nil {
+		return x.CntnLocalizationStatuses
+	}
+	return nil
+}
+
+func (x *GetLocalizationStatusesResponseProto) GetFailedRequests() []*ContainerExceptionMapProto {
+	if x != nil {
+		return x.FailedRequests
+	}
+	return nil
+}
+
+type ContainerLocalizationStatusesProto struct {
+	state                protoimpl.MessageState     `protogen:"open.v1"`
+	ContainerId          *ContainerIdProto          `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	LocalizationStatuses []*LocalizationStatusProto `protobuf:"bytes,2,rep,name=localization_statuses,json=localizationStatuses" json:"localization_statuses,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *ContainerLocalizationStatusesProto) Reset() {
+	*x = ContainerLocalizationStatusesProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerLocalizationStatusesProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerLocalizationStatusesProto) ProtoMessage() {}
+
+func (x *ContainerLocalizationStatusesProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerLocalizationStatusesProto.ProtoReflect.Descriptor instead.
+func (*ContainerLocalizationStatusesProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ContainerLocalizationStatusesProto) GetContainerId() *ContainerIdProto {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+func (x *ContainerLocalizationStatusesProto) GetLocalizationStatuses() []*LocalizationStatusProto {
+	if x != nil {
+		return x.LocalizationStatuses
+	}
+	return nil
+}
+
+type LocalizationStatusProto struct {
+	state             protoimpl.MessageState  `protogen:"open.v1"`
+	ResourceKey       *string                 `protobuf:"bytes,1,opt,name=resource_key,json=resourceKey" json:"resource_key,omitempty"` // the name of the link
+	LocalizationState *LocalizationStateProto `protobuf:"varint,2,opt,name=localization_state,json=localizationState,enum=heddle.yarn.LocalizationStateProto" json:"localization_state,omitempty"`
+	Diagnostics       *string                 `protobuf:"bytes,3,opt,name=diagnostics" json:"diagnostics,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *LocalizationStatusProto) Reset() {
+	*x = LocalizationStatusProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalizationStatusProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalizationStatusProto) ProtoMessage() {}
+
+func (x *LocalizationStatusProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalizationStatusProto.ProtoReflect.Descriptor instead.
+func (*LocalizationStatusProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LocalizationStatusProto) GetResourceKey() string {
+	if x != nil && x.ResourceKey != nil {
+		return *x.ResourceKey
+	}
+	return ""
+}
+
+func (x *LocalizationStatusProto) GetLocalizationState() LocalizationStateProto {
+	if x != nil && x.LocalizationState != nil {
+		return *x.LocalizationState
+	}
+	return LocalizationStateProto_L_PENDING
+}
+
+func (x *LocalizationStatusProto) GetDiagnostics() string {
+	if x != nil && x.Diagnostics != nil {
+		return *x.Diagnostics
+	}
+	return ""
+}
+
+type ReInitializeContainerRequestProto struct {
+	state                  protoimpl.MessageState       `protogen:"open.v1"`
+	ContainerId            *ContainerIdProto            `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	ContainerLaunchContext *ContainerLaunchContextProto `protobuf:"bytes,2,opt,name=container_launch_context,json=containerLaunchContext" json:"container_launch_context,omitempty"`
+	AutoCommit             *bool                        `protobuf:"varint,3,opt,name=auto_commit,json=autoCommit,def=1" json:"auto_commit,omitempty"` // though Hadoop's node reads an absent one as false
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
+}
+
+// Default values for ReInitializeContainerRequestProto fields.
+const (
+	Default_ReInitializeContainerRequestProto_AutoCommit = bool(true)
+)
+
+func (x *ReInitializeContainerRequestProto) Reset() {
+	*x = ReInitializeContainerRequestProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReInitializeContainerRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReInitializeContainerRequestProto) ProtoMessage() {}
+
+func (x *ReInitializeContainerRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReInitializeContainerRequestProto.ProtoReflect.Descriptor instead.
+func (*ReInitializeContainerRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReInitializeContainerRequestProto) GetContainerId() *ContainerIdProto {
+	if x != nil {
+		return x.ContainerId
+	}
+	return nil
+}
+
+func (x *ReInitializeContainerRequestProto) GetContainerLaunchContext() *ContainerLaunchContextProto {
+	if x != nil {
+		return x.ContainerLaunchContext
+	}
+	return nil
+}
+
+func (x *ReInitializeContainerRequestProto) GetAutoCommit() bool {
+	if x != nil && x.AutoCommit != nil {
+		return *x.AutoCommit
+	}
+	return Default_ReInitializeContainerRequestProto_AutoCommit
+}
+
 type ContainerUpdateRequestProto struct {
 	state                protoimpl.MessageState `protogen:"open.v1"`
 	UpdateContainerToken []*ipcpb.TokenProto    `protobuf:"bytes,1,rep,name=update_container_token,json=updateContainerToken" json:"update_container_token,omitempty"` // each holds a new size and version
@@ -33,7 +513,7 @@ type ContainerUpdateRequestProto struct {
 
 func (x *ContainerUpdateRequestProto) Reset() {
 	*x = ContainerUpdateRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -45,7 +525,7 @@ func (x *ContainerUpdateRequestProto) String() string {
 func (*ContainerUpdateRequestProto) ProtoMessage() {}
 
 func (x *ContainerUpdateRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -58,7 +538,7 @@ func (x *ContainerUpdateRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerUpdateRequestProto.ProtoReflect.Descriptor instead.
 func (*ContainerUpdateRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{0}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ContainerUpdateRequestProto) GetUpdateContainerToken() []*ipcpb.TokenProto {
@@ -78,7 +558,7 @@ type ContainerUpdateResponseProto struct {
 
 func (x *ContainerUpdateResponseProto) Reset() {
 	*x = ContainerUpdateResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -90,7 +570,7 @@ func (x *ContainerUpdateResponseProto) String() string {
 func (*ContainerUpdateResponseProto) ProtoMessage() {}
 
 func (x *ContainerUpdateResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -103,7 +583,7 @@ func (x *ContainerUpdateResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerUpdateResponseProto.ProtoReflect.Descriptor instead.
 func (*ContainerUpdateResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{1}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ContainerUpdateResponseProto) GetSucceededRequests() []*ContainerIdProto {
@@ -129,7 +609,7 @@ type StartContainersRequestProto struct {
 
 func (x *StartContainersRequestProto) Reset() {
 	*x = StartContainersRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -141,7 +621,7 @@ func (x *StartContainersRequestProto) String() string {
 func (*StartContainersRequestProto) ProtoMessage() {}
 
 func (x *StartContainersRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -154,7 +634,7 @@ func (x *StartContainersRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersRequestProto.ProtoReflect.Descriptor instead.
 func (*StartContainersRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{2}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StartContainersRequestProto) GetStartContainerRequest() []*StartContainerRequestProto {
@@ -174,7 +654,7 @@ type StartContainerRequestProto struct {
 
 func (x *StartContainerRequestProto) Reset() {
 	*x = StartContainerRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -186,7 +666,7 @@ func (x *StartContainerRequestProto) String() string {
 func (*StartContainerRequestProto) ProtoMessage() {}
 
 func (x *StartContainerRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -199,7 +679,7 @@ func (x *StartContainerRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainerRequestProto.ProtoReflect.Descriptor instead.
 func (*StartContainerRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{3}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StartContainerRequestProto) GetContainerLaunchContext() *ContainerLaunchContextProto {
@@ -227,7 +707,7 @@ type StartContainersResponseProto struct {
 
 func (x *StartContainersResponseProto) Reset() {
 	*x = StartContainersResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +719,7 @@ func (x *StartContainersResponseProto) String() string {
 func (*StartContainersResponseProto) ProtoMessage() {}
 
 func (x *StartContainersResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +732,7 @@ func (x *StartContainersResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersResponseProto.ProtoReflect.Descriptor instead.
 func (*StartContainersResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{4}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StartContainersResponseProto) GetServicesMetaData() []*StringBytesMapProto {
@@ -285,7 +765,7 @@ type StopContainersRequestProto struct {
 
 func (x *StopContainersRequestProto) Reset() {
 	*x = StopContainersRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +777,7 @@ func (x *StopContainersRequestProto) String() string {
 func (*StopContainersRequestProto) ProtoMessage() {}
 
 func (x *StopContainersRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +790,7 @@ func (x *StopContainersRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersRequestProto.ProtoReflect.Descriptor instead.
 func (*StopContainersRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{5}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StopContainersRequestProto) GetContainerId() []*ContainerIdProto {
@@ -330,7 +810,7 @@ type StopContainersResponseProto struct {
 
 func (x *StopContainersResponseProto) Reset() {
 	*x = StopContainersResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +822,7 @@ func (x *StopContainersResponseProto) String() string {
 func (*StopContainersResponseProto) ProtoMessage() {}
 
 func (x *StopContainersResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +835,7 @@ func (x *StopContainersResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersResponseProto.ProtoReflect.Descriptor instead.
 func (*StopContainersResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{6}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StopContainersResponseProto) GetSucceededRequests() []*ContainerIdProto {
@@ -381,7 +861,7 @@ type GetContainerStatusesRequestProto struct {
 
 func (x *GetContainerStatusesRequestProto) Reset() {
 	*x = GetContainerStatusesRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -393,7 +873,7 @@ func (x *GetContainerStatusesRequestProto) String() string {
 func (*GetContainerStatusesRequestProto) ProtoMessage() {}
 
 func (x *GetContainerStatusesRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -406,7 +886,7 @@ func (x *GetContainerStatusesRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerStatusesRequestProto.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{7}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetContainerStatusesRequestProto) GetContainerId() []*ContainerIdProto {
@@ -426,7 +906,7 @@ type GetContainerStatusesResponseProto struct {
 
 func (x *GetContainerStatusesResponseProto) Reset() {
 	*x = GetContainerStatusesResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +918,7 @@ func (x *GetContainerStatusesResponseProto) String() string {
 func (*GetContainerStatusesResponseProto) ProtoMessage() {}
 
 func (x *GetContainerStatusesResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +931,7 @@ func (x *GetContainerStatusesResponseProto) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use GetContainerStatusesResponseProto.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{8}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetContainerStatusesResponseProto) GetStatus() []*ContainerStatusProto {
@@ -479,7 +959,7 @@ type ContainerExceptionMapProto struct {
 
 func (x *ContainerExceptionMapProto) Reset() {
 	*x = ContainerExceptionMapProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[9]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +971,7 @@ func (x *ContainerExceptionMapProto) String() string {
 func (*ContainerExceptionMapProto) ProtoMessage() {}
 
 func (x *ContainerExceptionMapProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[9]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +984,7 @@ func (x *ContainerExceptionMapProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerExceptionMapProto.ProtoReflect.Descriptor instead.
 func (*ContainerExceptionMapProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{9}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ContainerExceptionMapProto) GetContainerId() *ContainerIdProto {
@@ -532,7 +1012,7 @@ type SerializedExceptionProto struct {
 
 func (x *SerializedExceptionProto) Reset() {
 	*x = SerializedExceptionProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[10]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +1024,7 @@ func (x *SerializedExceptionProto) String() string {
 func (*SerializedExceptionProto) ProtoMessage() {}
 
 func (x *SerializedExceptionProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[10]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +1037,7 @@ func (x *SerializedExceptionProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SerializedExceptionProto.ProtoReflect.Descriptor instead.
 func (*SerializedExceptionProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{10}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SerializedExceptionProto) GetMessage() string {
@@ -585,7 +1065,32 @@ var File_yarnpb_service_containers_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_containers_proto_rawDesc = "" +
 	"\n" +
-	"\x1fyarnpb/service_containers.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/launch.proto\"k\n" +
+	"\x1fyarnpb/service_containers.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/launch.proto\"q\n" +
+	"&IncreaseContainersResourceRequestProto\x12G\n" +
+	"\x13increase_containers\x18\x01 \x03(\v2\x16.heddle.ipc.TokenProtoR\x12increaseContainers\"\xc9\x01\n" +
+	"'IncreaseContainersResourceResponseProto\x12L\n" +
+	"\x12succeeded_requests\x18\x01 \x03(\v2\x1d.heddle.yarn.ContainerIdProtoR\x11succeededRequests\x12P\n" +
+	"\x0ffailed_requests\x18\x02 \x03(\v2'.heddle.yarn.ContainerExceptionMapProtoR\x0efailedRequests\"\xb7\x01\n" +
+	" ResourceLocalizationRequestProto\x12@\n" +
+	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12Q\n" +
+	"\x0flocal_resources\x18\x02 \x03(\v2(.heddle.yarn.StringLocalResourceMapProtoR\x0elocalResources\"g\n" +
+	"#GetLocalizationStatusesRequestProto\x12@\n" +
+	"\fcontainer_id\x18\x01 \x03(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\"\xe7\x01\n" +
+	"$GetLocalizationStatusesResponseProto\x12m\n" +
+	"\x1acntn_localization_statuses\x18\x01 \x03(\v2/.heddle.yarn.ContainerLocalizationStatusesProtoR\x18cntnLocalizationStatuses\x12P\n" +
+	"\x0ffailed_requests\x18\x02 \x03(\v2'.heddle.yarn.ContainerExceptionMapProtoR\x0efailedRequests\"\xc1\x01\n" +
+	"\"ContainerLocalizationStatusesProto\x12@\n" +
+	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12Y\n" +
+	"\x15localization_statuses\x18\x02 \x03(\v2$.heddle.yarn.LocalizationStatusProtoR\x14localizationStatuses\"\xb2\x01\n" +
+	"\x17LocalizationStatusProto\x12!\n" +
+	"\fresource_key\x18\x01 \x01(\tR\vresourceKey\x12R\n" +
+	"\x12localization_state\x18\x02 \x01(\x0e2#.heddle.yarn.LocalizationStateProtoR\x11localizationState\x12 \n" +
+	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\"\xf0\x01\n" +
+	"!ReInitializeContainerRequestProto\x12@\n" +
+	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12b\n" +
+	"\x18container_launch_context\x18\x02 \x01(\v2(.heddle.yarn.ContainerLaunchContextProtoR\x16containerLaunchContext\x12%\n" +
+	"\vauto_commit\x18\x03 \x01(\b:\x04trueR\n" +
+	"autoCommit\"k\n" +
 	"\x1bContainerUpdateRequestProto\x12L\n" +
 	"\x16update_container_token\x18\x01 \x03(\v2\x16.heddle.ipc.TokenProtoR\x14updateContainerToken\"\xbe\x01\n" +
 	"\x1cContainerUpdateResponseProto\x12L\n" +
@@ -617,20 +1122,24 @@ const file_yarnpb_service_containers_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
 	"\x05trace\x18\x02 \x01(\tR\x05trace\x12\x1d\n" +
 	"\n" +
-	"class_name\x18\x03 \x01(\tR\tclassName2\xeb\a\n" +
+	"class_name\x18\x03 \x01(\tR\tclassName*F\n" +
+	"\x16LocalizationStateProto\x12\r\n" +
+	"\tL_PENDING\x10\x01\x12\x0f\n" +
+	"\vL_COMPLETED\x10\x02\x12\f\n" +
+	"\bL_FAILED\x10\x032\xc4\t\n" +
 	"\"ContainerManagementProtocolService\x12f\n" +
 	"\x0fstartContainers\x12(.heddle.yarn.StartContainersRequestProto\x1a).heddle.yarn.StartContainersResponseProto\x12c\n" +
 	"\x0estopContainers\x12'.heddle.yarn.StopContainersRequestProto\x1a(.heddle.yarn.StopContainersResponseProto\x12u\n" +
 	"\x14getContainerStatuses\x12-.heddle.yarn.GetContainerStatusesRequestProto\x1a..heddle.yarn.GetContainerStatusesResponseProto\x12Q\n" +
 	"\x11signalToContainer\x12(.heddle.yarn.SignalContainerRequestProto\x1a\x12.heddle.yarn.Empty\x12f\n" +
-	"\x0fupdateContainer\x12(.heddle.yarn.ContainerUpdateRequestProto\x1a).heddle.yarn.ContainerUpdateResponseProto\x12D\n" +
-	"\x1aincreaseContainersResource\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x122\n" +
-	"\blocalize\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12A\n" +
-	"\x17getLocalizationStatuses\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
-	"\x15reInitializeContainer\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12:\n" +
-	"\x10restartContainer\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12F\n" +
-	"\x1crollbackLastReInitialization\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12D\n" +
-	"\x1acommitLastReInitialization\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.EmptyB\x1bZ\x19heddle/internal/pb/yarnpb"
+	"\x0fupdateContainer\x12(.heddle.yarn.ContainerUpdateRequestProto\x1a).heddle.yarn.ContainerUpdateResponseProto\x12\x87\x01\n" +
+	"\x1aincreaseContainersResource\x123.heddle.yarn.IncreaseContainersResourceRequestProto\x1a4.heddle.yarn.IncreaseContainersResourceResponseProto\x12M\n" +
+	"\blocalize\x12-.heddle.yarn.ResourceLocalizationRequestProto\x1a\x12.heddle.yarn.Empty\x12~\n" +
+	"\x17getLocalizationStatuses\x120.heddle.yarn.GetLocalizationStatusesRequestProto\x1a1.heddle.yarn.GetLocalizationStatusesResponseProto\x12[\n" +
+	"\x15reInitializeContainer\x12..heddle.yarn.ReInitializeContainerRequestProto\x1a\x12.heddle.yarn.Empty\x12E\n" +
+	"\x10restartContainer\x12\x1d.heddle.yarn.ContainerIdProto\x1a\x12.heddle.yarn.Empty\x12Q\n" +
+	"\x1crollbackLastReInitialization\x12\x1d.heddle.yarn.ContainerIdProto\x1a\x12.heddle.yarn.Empty\x12O\n" +
+	"\x1acommitLastReInitialization\x12\x1d.heddle.yarn.ContainerIdProto\x1a\x12.heddle.yarn.EmptyB\x1bZ\x19heddle/internal/pb/yarnpb"
 
 var (
 	file_yarnpb_service_containers_proto_rawDescOnce sync.Once
@@ -644,74 +1153,98 @@ func file_yarnpb_service_containers_proto_rawDescGZIP() []byte {
 	return file_yarnpb_service_containers_proto_rawDescData
 }
 
-var file_yarnpb_service_containers_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_yarnpb_service_containers_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_yarnpb_service_containers_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_yarnpb_service_containers_proto_goTypes = []any{
-	(*ContainerUpdateRequestProto)(nil),       // 0: heddle.yarn.ContainerUpdateRequestProto
-	(*ContainerUpdateResponseProto)(nil),      // 1: heddle.yarn.ContainerUpdateResponseProto
-	(*StartContainersRequestProto)(nil),       // 2: heddle.yarn.StartContainersRequestProto
-	(*StartContainerRequestProto)(nil),        // 3: heddle.yarn.StartContainerRequestProto
-	(*StartContainersResponseProto)(nil),      // 4: heddle.yarn.StartContainersResponseProto
-	(*StopContainersRequestProto)(nil),        // 5: heddle.yarn.StopContainersRequestProto
-	(*StopContainersResponseProto)(nil),       // 6: heddle.yarn.StopContainersResponseProto
-	(*GetContainerStatusesRequestProto)(nil),  // 7: heddle.yarn.GetContainerStatusesRequestProto
-	(*GetContainerStatusesResponseProto)(nil), // 8: heddle.yarn.GetContainerStatusesResponseProto
-	(*ContainerExceptionMapProto)(nil),        // 9: heddle.yarn.ContainerExceptionMapProto
-	(*SerializedExceptionProto)(nil),          // 10: heddle.yarn.SerializedExceptionProto
-	(*ipcpb.TokenProto)(nil),                  // 11: heddle.ipc.TokenProto
-	(*ContainerIdProto)(nil),                  // 12: heddle.yarn.ContainerIdProto
-	(*ContainerLaunchContextProto)(nil),       // 13: heddle.yarn.ContainerLaunchContextProto
-	(*StringBytesMapProto)(nil),               // 14: heddle.yarn.StringBytesMapProto
-	(*ContainerStatusProto)(nil),              // 15: heddle.yarn.ContainerStatusProto
-	(*SignalContainerRequestProto)(nil),       // 16: heddle.yarn.SignalContainerRequestProto
-	(*Empty)(nil),                             // 17: heddle.yarn.Empty
+	(LocalizationStateProto)(0),                     // 0: heddle.yarn.LocalizationStateProto
+	(*IncreaseContainersResourceRequestProto)(nil),  // 1: heddle.yarn.IncreaseContainersResourceRequestProto
+	(*IncreaseContainersResourceResponseProto)(nil), // 2: heddle.yarn.IncreaseContainersResourceResponseProto
+	(*ResourceLocalizationRequestProto)(nil),        // 3: heddle.yarn.ResourceLocalizationRequestProto
+	(*GetLocalizationStatusesRequestProto)(nil),     // 4: heddle.yarn.GetLocalizationStatusesRequestProto
+	(*GetLocalizationStatusesResponseProto)(nil),    // 5: heddle.yarn.GetLocalizationStatusesResponseProto
+	(*ContainerLocalizationStatusesProto)(nil),      // 6: heddle.yarn.ContainerLocalizationStatusesProto
+	(*LocalizationStatusProto)(nil),                 // 7: heddle.yarn.LocalizationStatusProto
+	(*ReInitializeContainerRequestProto)(nil),       // 8: heddle.yarn.ReInitializeContainerRequestProto
+	(*ContainerUpdateRequestProto)(nil),             // 9: heddle.yarn.ContainerUpdateRequestProto
+	(*ContainerUpdateResponseProto)(nil),            // 10: heddle.yarn.ContainerUpdateResponseProto
+	(*StartContainersRequestProto)(nil),             // 11: heddle.yarn.StartContainersRequestProto
+	(*StartContainerRequestProto)(nil),              // 12: heddle.yarn.StartContainerRequestProto
+	(*StartContainersResponseProto)(nil),            // 13: heddle.yarn.StartContainersResponseProto
+	(*StopContainersRequestProto)(nil),              // 14: heddle.yarn.StopContainersRequestProto
+	(*StopContainersResponseProto)(nil),             // 15: heddle.yarn.StopContainersResponseProto
+	(*GetContainerStatusesRequestProto)(nil),        // 16: heddle.yarn.GetContainerStatusesRequestProto
+	(*GetContainerStatusesResponseProto)(nil),       // 17: heddle.yarn.GetContainerStatusesResponseProto
+	(*ContainerExceptionMapProto)(nil),              // 18: heddle.yarn.ContainerExceptionMapProto
+	(*SerializedExceptionProto)(nil),                // 19: heddle.yarn.SerializedExceptionProto
+	(*ipcpb.TokenProto)(nil),                        // 20: heddle.ipc.TokenProto
+	(*ContainerIdProto)(nil),                        // 21: heddle.yarn.ContainerIdProto
+	(*StringLocalResourceMapProto)(nil),             // 22: heddle.yarn.StringLocalResourceMapProto
+	(*ContainerLaunchContextProto)(nil),             // 23: heddle.yarn.ContainerLaunchContextProto
+	(*StringBytesMapProto)(nil),                     // 24: heddle.yarn.StringBytesMapProto
+	(*ContainerStatusProto)(nil),                    // 25: heddle.yarn.ContainerStatusProto
+	(*SignalContainerRequestProto)(nil),             // 26: heddle.yarn.SignalContainerRequestProto
+	(*Empty)(nil),                                   // 27: heddle.yarn.Empty
 }
 var file_yarnpb_service_containers_proto_depIdxs = []int32{
-	11, // 0: heddle.yarn.ContainerUpdateRequestProto.update_container_token:type_name -> heddle.ipc.TokenProto
-	12, // 1: heddle.yarn.ContainerUpdateResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
-	9,  // 2: heddle.yarn.ContainerUpdateResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	3,  // 3: heddle.yarn.StartContainersRequestProto.start_container_request:type_name -> heddle.yarn.StartContainerRequestProto
-	13, // 4: heddle.yarn.StartContainerRequestProto.container_launch_context:type_name -> heddle.yarn.ContainerLaunchContextProto
-	11, // 5: heddle.yarn.StartContainerRequestProto.container_token:type_name -> heddle.ipc.TokenProto
-	14, // 6: heddle.yarn.StartContainersResponseProto.services_meta_data:type_name -> heddle.yarn.StringBytesMapProto
-	12, // 7: heddle.yarn.StartContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
-	9,  // 8: heddle.yarn.StartContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	12, // 9: heddle.yarn.StopContainersRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	12, // 10: heddle.yarn.StopContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
-	9,  // 11: heddle.yarn.StopContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	12, // 12: heddle.yarn.GetContainerStatusesRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	15, // 13: heddle.yarn.GetContainerStatusesResponseProto.status:type_name -> heddle.yarn.ContainerStatusProto
-	9,  // 14: heddle.yarn.GetContainerStatusesResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	12, // 15: heddle.yarn.ContainerExceptionMapProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	10, // 16: heddle.yarn.ContainerExceptionMapProto.exception:type_name -> heddle.yarn.SerializedExceptionProto
-	2,  // 17: heddle.yarn.ContainerManagementProtocolService.startContainers:input_type -> heddle.yarn.StartContainersRequestProto
-	5,  // 18: heddle.yarn.ContainerManagementProtocolService.stopContainers:input_type -> heddle.yarn.StopContainersRequestProto
-	7,  // 19: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> heddle.yarn.GetContainerStatusesRequestProto
-	16, // 20: heddle.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> heddle.yarn.SignalContainerRequestProto
-	0,  // 21: heddle.yarn.ContainerManagementProtocolService.updateContainer:input_type -> heddle.yarn.ContainerUpdateRequestProto
-	17, // 22: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:input_type -> heddle.yarn.Empty
-	17, // 23: heddle.yarn.ContainerManagementProtocolService.localize:input_type -> heddle.yarn.Empty
-	17, // 24: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:input_type -> heddle.yarn.Empty
-	17, // 25: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:input_type -> heddle.yarn.Empty
-	17, // 26: heddle.yarn.ContainerManagementProtocolService.restartContainer:input_type -> heddle.yarn.Empty
-	17, // 27: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:input_type -> heddle.yarn.Empty
-	17, // 28: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:input_type -> heddle.yarn.Empty
-	4,  // 29: heddle.yarn.ContainerManagementProtocolService.startContainers:output_type -> heddle.yarn.StartContainersResponseProto
-	6,  // 30: heddle.yarn.ContainerManagementProtocolService.stopContainers:output_type -> heddle.yarn.StopContainersResponseProto
-	8,  // 31: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> heddle.yarn.GetContainerStatusesResponseProto
-	17, // 32: heddle.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> heddle.yarn.Empty
-	1,  // 33: heddle.yarn.ContainerManagementProtocolService.updateContainer:output_type -> heddle.yarn.ContainerUpdateResponseProto
-	17, // 34: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:output_type -> heddle.yarn.Empty
-	17, // 35: heddle.yarn.ContainerManagementProtocolService.localize:output_type -> heddle.yarn.Empty
-	17, // 36: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:output_type -> heddle.yarn.Empty
-	17, // 37: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:output_type -> heddle.yarn.Empty
-	17, // 38: heddle.yarn.ContainerManagementProtocolService.restartContainer:output_type -> heddle.yarn.Empty
-	17, // 39: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:output_type -> heddle.yarn.Empty
-	17, // 40: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:output_type -> heddle.yarn.Empty
-	29, // [29:41] is the sub-list for method output_type
-	17, // [17:29] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	20, // 0: heddle.yarn.IncreaseContainersResourceRequestProto.increase_containers:type_name -> heddle.ipc.TokenProto
+	21, // 1: heddle.yarn.IncreaseContainersResourceResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	18, // 2: heddle.yarn.IncreaseContainersResourceResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	21, // 3: heddle.yarn.ResourceLocalizationRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	22, // 4: heddle.yarn.ResourceLocalizationRequestProto.local_resources:type_name -> heddle.yarn.StringLocalResourceMapProto
+	21, // 5: heddle.yarn.GetLocalizationStatusesRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	6,  // 6: heddle.yarn.GetLocalizationStatusesResponseProto.cntn_localization_statuses:type_name -> heddle.yarn.ContainerLocalizationStatusesProto
+	18, // 7: heddle.yarn.GetLocalizationStatusesResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	21, // 8: heddle.yarn.ContainerLocalizationStatusesProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	7,  // 9: heddle.yarn.ContainerLocalizationStatusesProto.localization_statuses:type_name -> heddle.yarn.LocalizationStatusProto
+	0,  // 10: heddle.yarn.LocalizationStatusProto.localization_state:type_name -> heddle.yarn.LocalizationStateProto
+	21, // 11: heddle.yarn.ReInitializeContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	23, // 12: heddle.yarn.ReInitializeContainerRequestProto.container_launch_context:type_name -> heddle.yarn.ContainerLaunchContextProto
+	20, // 13: heddle.yarn.ContainerUpdateRequestProto.update_container_token:type_name -> heddle.ipc.TokenProto
+	21, // 14: heddle.yarn.ContainerUpdateResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	18, // 15: heddle.yarn.ContainerUpdateResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	12, // 16: heddle.yarn.StartContainersRequestProto.start_container_request:type_name -> heddle.yarn.StartContainerRequestProto
+	23, // 17: heddle.yarn.StartContainerRequestProto.container_launch_context:type_name -> heddle.yarn.ContainerLaunchContextProto
+	20, // 18: heddle.yarn.StartContainerRequestProto.container_token:type_name -> heddle.ipc.TokenProto
+	24, // 19: heddle.yarn.StartContainersResponseProto.services_meta_data:type_name -> heddle.yarn.StringBytesMapProto
+	21, // 20: heddle.yarn.StartContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	18, // 21: heddle.yarn.StartContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	21, // 22: heddle.yarn.StopContainersRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	21, // 23: heddle.yarn.StopContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	18, // 24: heddle.yarn.StopContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	21, // 25: heddle.yarn.GetContainerStatusesRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	25, // 26: heddle.yarn.GetContainerStatusesResponseProto.status:type_name -> heddle.yarn.ContainerStatusProto
+	18, // 27: heddle.yarn.GetContainerStatusesResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	21, // 28: heddle.yarn.ContainerExceptionMapProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	19, // 29: heddle.yarn.ContainerExceptionMapProto.exception:type_name -> heddle.yarn.SerializedExceptionProto
+	11, // 30: heddle.yarn.ContainerManagementProtocolService.startContainers:input_type -> heddle.yarn.StartContainersRequestProto
+	14, // 31: heddle.yarn.ContainerManagementProtocolService.stopContainers:input_type -> heddle.yarn.StopContainersRequestProto
+	16, // 32: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> heddle.yarn.GetContainerStatusesRequestProto
+	26, // 33: heddle.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> heddle.yarn.SignalContainerRequestProto
+	9,  // 34: heddle.yarn.ContainerManagementProtocolService.updateContainer:input_type -> heddle.yarn.ContainerUpdateRequestProto
+	1,  // 35: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:input_type -> heddle.yarn.IncreaseContainersResourceRequestProto
+	3,  // 36: heddle.yarn.ContainerManagementProtocolService.localize:input_type -> heddle.yarn.ResourceLocalizationRequestProto
+	4,  // 37: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:input_type -> heddle.yarn.GetLocalizationStatusesRequestProto
+	8,  // 38: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:input_type -> heddle.yarn.ReInitializeContainerRequestProto
+	21, // 39: heddle.yarn.ContainerManagementProtocolService.restartContainer:input_type -> heddle.yarn.ContainerIdProto
+	21, // 40: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:input_type -> heddle.yarn.ContainerIdProto
+	21, // 41: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:input_type -> heddle.yarn.ContainerIdProto
+	13, // 42: heddle.yarn.ContainerManagementProtocolService.startContainers:output_type -> heddle.yarn.StartContainersResponseProto
+	15, // 43: heddle.yarn.ContainerManagementProtocolService.stopContainers:output_type -> heddle.yarn.StopContainersResponseProto
+	17, // 44: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> heddle.yarn.GetContainerStatusesResponseProto
+	27, // 45: heddle.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> heddle.yarn.Empty
+	10, // 46: heddle.yarn.ContainerManagementProtocolService.updateContainer:output_type -> heddle.yarn.ContainerUpdateResponseProto
+	2,  // 47: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:output_type -> heddle.yarn.IncreaseContainersResourceResponseProto
+	27, // 48: heddle.yarn.ContainerManagementProtocolService.localize:output_type -> heddle.yarn.Empty
+	5,  // 49: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:output_type -> heddle.yarn.GetLocalizationStatusesResponseProto
+	27, // 50: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:output_type -> heddle.yarn.Empty
+	27, // 51: heddle.yarn.ContainerManagementProtocolService.restartContainer:output_type -> heddle.yarn.Empty
+	27, // 52: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:output_type -> heddle.yarn.Empty
+	27, // 53: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:output_type -> heddle.yarn.Empty
+	42, // [42:54] is the sub-list for method output_type
+	30, // [30:42] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_containers_proto_init() }
@@ -727,13 +1260,14 @@ func file_yarnpb_service_containers_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_service_containers_proto_rawDesc), len(file_yarnpb_service_containers_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   11,
+			NumEnums:      1,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_yarnpb_service_containers_proto_goTypes,
 		DependencyIndexes: file_yarnpb_service_containers_proto_depIdxs,
+		EnumInfos:         file_yarnpb_service_containers_proto_enumTypes,
 		MessageInfos:      file_yarnpb_service_containers_proto_msgTypes,
 	}.Build()
 	File_yarnpb_service_containers_proto = out.File

@@ -100,6 +100,7 @@ func FuzzMessages(f *testing.F) {
 		probesOf(Groups), probesOf(RefreshNodes), probesOf(Decommissioning), probesOf(ResizeNodes),
 		probesOf(Labels), probesOf(NodeLabels), probesOf(LabelledNodes), probesOf(AddLabels), probesOf(RemoveLabels), probesOf(ReplaceLabels),
 		probesOf(GetDelegationToken), probesOf(RenewDelegationToken), probesOf(CancelDelegationToken),
+		probesOf(Increase), probesOf(ReInitialize), probesOf(Restart), probesOf(Localize), probesOf(LocalizationStatuses),
 		probesOf(ResourceProfiles), probesOf(ResourceProfile),
 	)
 	for i, p := range probes {

@@ -3,7 +3,9 @@ package wire
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -11,11 +13,18 @@ import (
 	"heddle/internal/yarn"
 )
 
+// LaunchContext converts a launch context outside any call, for a node's journal.
+var LaunchContext = message(
+	func(_ *encoder, v yarn.ContainerLaunchContext) *pb.ContainerLaunchContextProto {
+		return encodeLaunch(&v)
+	},
+	func(d *decoder, p *pb.ContainerLaunchContextProto) yarn.ContainerLaunchContext {
+		return d.launch("container_launch_context", p)
+	})
+
 func encodeLaunch(l *yarn.ContainerLaunchContext) *pb.ContainerLaunchContextProto {
 	p := &pb.ContainerLaunchContextProto{
-		LocalResources: entries(l.Resources, func(name string, r yarn.LocalResource) *pb.StringLocalResourceMapProto {
-			return &pb.StringLocalResourceMapProto{Key: &name, Value: encodeLocalResource(&r)}
-		}),
+		LocalResources: encodeLocalResources(l.Resources),
 		Environment: entries(l.Env, func(name, value string) *pb.StringStringMapProto {
 			return &pb.StringStringMapProto{Key: &name, Value: &value}
 		}),
@@ -29,12 +38,29 @@ func encodeLaunch(l *yarn.ContainerLaunchContext) *pb.ContainerLaunchContextProt
 	if len(l.TokensConf) > 0 {
 		p.TokensConf = l.TokensConf
 	}
-	if l.Retries { // the policy itself is not kept, so send the smallest that asks for retries
+	if r := l.Retry; r != nil {
 		p.ContainerRetryContext = &pb.ContainerRetryContextProto{
-			RetryPolicy: new(pb.ContainerRetryPolicyProto_RETRY_ON_ALL_ERRORS), MaxRetries: new(int32(1)),
+			RetryPolicy:              (*pb.ContainerRetryPolicyProto)(&r.Policy),
+			ErrorCodes:               r.ErrorCodes,
+			MaxRetries:               &r.MaxRetries,
+			RetryInterval:            new(int32(min(r.Interval.Milliseconds(), math.MaxInt32))),
+			FailuresValidityInterval: unlessZero(r.FailuresValidity.Milliseconds()),
 		}
 	}
 	return p
+}
+
+func (d *decoder) retryContext(p *pb.ContainerRetryContextProto) *yarn.ContainerRetryContext {
+	if p.GetRetryPolicy() == pb.ContainerRetryPolicyProto_NEVER_RETRY {
+		return nil
+	}
+	return &yarn.ContainerRetryContext{
+		Policy:           enum(d, "retry_policy", p.RetryPolicy, yarn.RetryOnAllErrors, yarn.RetryOnSpecificErrorCodes),
+		ErrorCodes:       p.GetErrorCodes(),
+		MaxRetries:       p.GetMaxRetries(),
+		Interval:         duration(int64(p.GetRetryInterval()), time.Millisecond),
+		FailuresValidity: duration(p.GetFailuresValidityInterval(), time.Millisecond),
+	}
 }
 
 func (d *decoder) launch(field string, p *pb.ContainerLaunchContextProto) yarn.ContainerLaunchContext {
@@ -42,7 +68,6 @@ func (d *decoder) launch(field string, p *pb.ContainerLaunchContextProto) yarn.C
 		d.fail("%s is %d bytes long; the limit is %d", field, size, maxLaunch)
 		return yarn.ContainerLaunchContext{}
 	}
-	retry := p.GetContainerRetryContext()
 	return yarn.ContainerLaunchContext{
 		Resources:   toMap(p.GetLocalResources(), d.localResource),
 		Credentials: p.GetTokens(),
@@ -50,7 +75,7 @@ func (d *decoder) launch(field string, p *pb.ContainerLaunchContextProto) yarn.C
 		Env:         toMap(p.GetEnvironment(), (*pb.StringStringMapProto).GetValue),
 		Command:     p.GetCommand(),
 		ACLs:        acls(p.GetApplicationAcls()),
-		Retries:     retry.GetRetryPolicy() != pb.ContainerRetryPolicyProto_NEVER_RETRY && retry.GetMaxRetries() != 0,
+		Retry:       d.retryContext(p.GetContainerRetryContext()),
 		TokensConf:  p.GetTokensConf(),
 	}
 }
@@ -84,6 +109,12 @@ func serviceData(list []*pb.StringBytesMapProto) map[string][]byte {
 	return toMap(list, (*pb.StringBytesMapProto).GetValue)
 }
 
+func encodeLocalResources(m map[string]yarn.LocalResource) []*pb.StringLocalResourceMapProto {
+	return entries(m, func(name string, r yarn.LocalResource) *pb.StringLocalResourceMapProto {
+		return &pb.StringLocalResourceMapProto{Key: &name, Value: encodeLocalResource(&r)}
+	})
+}
+
 func encodeLocalResource(r *yarn.LocalResource) *pb.LocalResourceProto {
 	return &pb.LocalResourceProto{
 		Resource: &pb.URLProto{
@@ -95,6 +126,8 @@ func encodeLocalResource(r *yarn.LocalResource) *pb.LocalResourceProto {
 		Type:       (*pb.LocalResourceTypeProto)(&r.Type),
 		Visibility: (*pb.LocalResourceVisibilityProto)(&r.Visibility),
 		Pattern:    unlessZero(r.Pattern),
+
+		ShouldBeUploadedToSharedCache: unlessZero(r.UploadToSharedCache),
 	}
 }
 
@@ -121,6 +154,8 @@ func (d *decoder) localResource(entry *pb.StringLocalResourceMapProto) yarn.Loca
 		Type:        enum(d, field+"type", p.Type, yarn.ResourceArchive, yarn.ResourcePattern),
 		Visibility:  enum(d, field+"visibility", p.Visibility, yarn.VisibilityPublic, yarn.VisibilityApplication),
 		Pattern:     p.GetPattern(),
+
+		UploadToSharedCache: p.GetShouldBeUploadedToSharedCache(),
 	}
 }
 

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"strings"
+
 	"heddle/internal/pb/ipcpb"
 	pb "heddle/internal/pb/yarnpb"
 	"heddle/internal/yarn"
@@ -70,6 +72,29 @@ var Update = method("updateContainer",
 			return d.batch(p)
 		}))
 
+// Increase is Update as the clients of Hadoop 2.8 send it.
+var Increase = method("increaseContainersResource",
+	message(
+		func(e *encoder, v []yarn.Token) *pb.IncreaseContainersResourceRequestProto {
+			return &pb.IncreaseContainersResourceRequestProto{IncreaseContainers: encodeAll(e, v, (*encoder).token)}
+		},
+		func(d *decoder, p *pb.IncreaseContainersResourceRequestProto) []yarn.Token {
+			return decodeAll(d, p.GetIncreaseContainers(), func(d *decoder, t *ipcpb.TokenProto) yarn.Token {
+				d.need("the identifier of a token in increase_containers", len(t.GetIdentifier()) > 0)
+				return token(t)
+			})
+		}),
+	message(
+		func(e *encoder, v yarn.BatchResult) *pb.IncreaseContainersResourceResponseProto {
+			return &pb.IncreaseContainersResourceResponseProto{
+				SucceededRequests: encodeAll(e, v.Succeeded, (*encoder).containerID),
+				FailedRequests:    encodeAll(e, v.Failed, (*encoder).failure),
+			}
+		},
+		func(d *decoder, p *pb.IncreaseContainersResourceResponseProto) yarn.BatchResult {
+			return d.batch(p)
+		}))
+
 // Statuses asks a node how containers are doing.
 var Statuses = method("getContainerStatuses",
 	message(
@@ -81,17 +106,39 @@ var Statuses = method("getContainerStatuses",
 		}),
 	message(
 		func(e *encoder, v yarn.StatusResult) *pb.GetContainerStatusesResponseProto {
-			return &pb.GetContainerStatusesResponseProto{
+			p := &pb.GetContainerStatusesResponseProto{
 				Status:         encodeAll(e, v.Statuses, (*encoder).status),
 				FailedRequests: encodeAll(e, v.Failed, (*encoder).failure),
 			}
+			for i, status := range p.Status {
+				if address, known := v.Addresses[v.Statuses[i].ID]; known {
+					status.ContainerAttributes = append(status.ContainerAttributes,
+						&pb.StringStringMapProto{Key: new(ipsKey), Value: new(strings.Join(address.IPs, ","))},
+						&pb.StringStringMapProto{Key: new(hostKey), Value: &address.Host})
+				}
+			}
+			return p
 		},
 		func(d *decoder, p *pb.GetContainerStatusesResponseProto) yarn.StatusResult {
-			return yarn.StatusResult{
-				Statuses: decodeAll(d, p.GetStatus(), (*decoder).status),
-				Failed:   decodeAll(d, p.GetFailedRequests(), (*decoder).failure),
+			v := yarn.StatusResult{
+				Statuses:  decodeAll(d, p.GetStatus(), (*decoder).status),
+				Failed:    decodeAll(d, p.GetFailedRequests(), (*decoder).failure),
+				Addresses: map[yarn.ContainerID]yarn.ContainerAddress{},
 			}
+			for i, status := range v.Statuses {
+				attributes := toMap(p.Status[i].GetContainerAttributes(), (*pb.StringStringMapProto).GetValue)
+				if ips := attributes[ipsKey]; ips != "" {
+					v.Addresses[status.ID] = yarn.ContainerAddress{IPs: strings.Split(ips, ","), Host: attributes[hostKey]}
+				}
+			}
+			return v
 		}))
+
+// The attributes of a container's status that hold its address. Hadoop: ContainerStatusPBImpl.
+const (
+	ipsKey  = "IPS"
+	hostKey = "HOST"
+)
 
 func (e *encoder) startRequest(r *yarn.StartRequest) *pb.StartContainerRequestProto {
 	return &pb.StartContainerRequestProto{ContainerLaunchContext: encodeLaunch(&r.Launch), ContainerToken: e.token(&r.Token)}

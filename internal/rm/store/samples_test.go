@@ -51,7 +51,8 @@ func sampleLive(n int) core.StoredApp {
 				}},
 				Credentials: []byte("HDTS\x00\x00\x00"), ServiceData: map[string][]byte{"shuffle": {9}},
 				Env: map[string]string{"HOME": "/home/ann"}, Command: []string{"java", "Main"},
-				ACLs: yarn.AppACLs{View: new("bob staff"), Modify: new(" ")}, Retries: true,
+				ACLs:  yarn.AppACLs{View: new("bob staff"), Modify: new(" ")},
+				Retry: &yarn.ContainerRetryContext{Policy: yarn.RetryOnAllErrors, MaxRetries: 1},
 			},
 			MaxAttempts: 3, FailureValidity: time.Minute, KeepContainers: true, Lifetime: time.Hour,
 			LogAggregation: yarn.LogAggregationContext{
@@ -112,6 +113,12 @@ func fullLive(n int) core.StoredApp {
 	app.Gang = core.GangRecord{Granted: true, Size: 58, Members: []core.ContainerRange{{First: member, Count: 59}}}
 	app.Submission.KeepTokens = true
 	app.Submission.AM.TokensConf = []byte{0}
+	app.Submission.AM.Retry = &yarn.ContainerRetryContext{
+		Policy: yarn.RetryOnSpecificErrorCodes, ErrorCodes: []int32{3}, MaxRetries: 4, Interval: time.Second, FailuresValidity: time.Hour,
+	}
+	jar := app.Submission.AM.Resources["app.jar"]
+	jar.UploadToSharedCache = true
+	app.Submission.AM.Resources["app.jar"] = jar
 	return app
 }
 
