@@ -116,7 +116,7 @@ func TestAGangIsGatheredOnHadoop(t *testing.T) {
 
 	// With another AM there, the gang gets four of its five containers, and lets go of them.
 	other, _ := c.startSleeper()
-	r := gang("5", `echo $RANK of $WORLD_SIZE; until [ -e "$0/go" ]; do sleep 0.1; done; test $RANK != 3 || ! mkdir "$0/failed"`)
+	r := gang("5", `echo $RANK of $WORLD_SIZE; until [ -e "$0/go" ]; do sleep 0.1; done; test $RANK != 3 || ! mkdir "$0/once" 2>&-`)
 	holds := func(count int32) func() bool {
 		return func() bool {
 			apps, err := c.client.Apps(t.Context(), yarn.AppFilter{States: []yarn.AppState{yarn.AppRunning}})

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
+	"syscall"
 
 	"heddle/client"
 	"heddle/internal/conf"
@@ -80,7 +82,9 @@ func runOnLocalCluster(ctx context.Context, source configSource, job taskrun.Job
 func runJob(ctx context.Context, c *conf.Config, config client.Config, job taskrun.Job) error {
 	display := newRunDisplay(job)
 	defer display.clear()
-	return explainUnreachable(taskrun.Run(ctx, config, job, display.output()), c, clientAddressKey)
+	out := display.output()
+	out.HungUp = func() bool { return errors.Is(context.Cause(ctx), exitStatus(128+syscall.SIGHUP)) }
+	return explainUnreachable(taskrun.Run(ctx, config, job, out), c, clientAddressKey)
 }
 
 var runAMCommand = command{

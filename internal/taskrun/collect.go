@@ -113,7 +113,7 @@ func (m *appMaster) abandon(ctx context.Context, c containerLogs, r result, resu
 		return err
 	}
 	defer m.collecting.Release(1)
-	if s.Live && s.stopErr == nil {
+	if s.Live {
 		if err := m.fetchOutput(ctx, c, &s); err != nil {
 			return err
 		}
@@ -126,7 +126,11 @@ func (s *spooledResult) fetch(ctx context.Context, c containerLogs) error {
 	if s.filledDisk() { // its output would fill this node's disk too
 		return nil
 	}
-	err := retryWhileUnreachable(ctx, fetchTimeout, func() error { return s.copyOutput(ctx, c) })
+	timeout := fetchTimeout
+	if s.nodeLost || errors.Is(s.stopErr, client.ErrUnreachable) { // its node has been waited for already
+		timeout = 0
+	}
+	err := retryWhileUnreachable(ctx, timeout, func() error { return s.copyOutput(ctx, c) })
 	if err == nil {
 		return s.keepTail()
 	}

@@ -60,9 +60,10 @@ type result struct {
 
 	offset int64 // of the output in the batch from which it was read
 
-	started bool
-	ended   time.Time // when the AM learned of its end, or decided on it
-	stopErr error     // why its node could not be told to stop it
+	started  bool
+	nodeLost bool
+	ended    time.Time // when the AM learned of its end, or decided on it
+	stopErr  error     // why its node could not be told to stop it
 }
 
 // attached is the number of bytes that follow the result in a batch.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"syscall"
 	"time"
 
 	"heddle/client"
@@ -38,6 +39,7 @@ type Output struct {
 	Summary        func(Summary)  // called once the application has ended
 	Warn           func(string)
 	Note           func(string)
+	HungUp         func() bool // reports whether the context has ended because the terminal has gone
 }
 
 // A run is the client's half of a job.
@@ -52,11 +54,12 @@ type run struct {
 	staging dfs.Dir
 	output  *dfs.Dir // nil without --output
 	record  runRecord
+	goesOn  bool // the application may outlive this client, and needs its staging directory
 }
 
 // Run runs a job and copies each task's output, whole, as the task ends. It fails if any task does. If it returns
-// before the application has ended, as when ctx ends, it kills the application. A detached job is only submitted, and
-// its id printed.
+// before the application has ended, as when ctx ends, it kills the application, unless that has live output and the
+// terminal has gone. A detached job is only submitted, and its id printed.
 func Run(ctx context.Context, config client.Config, job Job, out Output) (err error) {
 	if err := job.checkCommand(); err != nil {
 		return err
@@ -97,6 +100,11 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 	}
 	f := newFollower(r)
 	if err := f.follow(ctx, id); err != nil {
+		r.goesOn = r.spec.Stream && !job.Local && (out.HungUp() || errors.Is(err, syscall.EIO))
+		if r.goesOn {
+			out.Note(fmt.Sprintf("%s goes on; `heddle attach %[1]s` follows it", id))
+			return err
+		}
 		return r.killApplication(ctx, id, err)
 	}
 	if f.tally.Done+f.tally.Failed == 0 {
@@ -123,12 +131,17 @@ func (r *run) openStaging(ctx context.Context, config *client.Config) (err error
 }
 
 func (r *run) cleanUp(ctx context.Context) {
+	if r.output != nil {
+		defer r.output.Close()
+	}
+	if r.goesOn {
+		return
+	}
 	yarnclient.RemoveStaging(ctx, r.site, r.staging.URL)
 	if r.output != nil {
 		marker := r.output.URL
 		marker.Path = r.output.Path(r.spec.marker())
 		yarnclient.RemoveStaging(ctx, r.site, marker)
-		r.output.Close()
 	}
 }
 
@@ -304,6 +317,7 @@ func (r *run) killApplication(ctx context.Context, id string, cause error) error
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTimeout)
 	defer cancel()
 	if err := r.client.Kill(ctx, id, why); err != nil && !errors.Is(err, client.ErrNotFound) {
+		r.goesOn = !r.job.Local
 		return fmt.Errorf("%s, and %w", why, err)
 	}
 	return cause

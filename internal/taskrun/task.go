@@ -19,8 +19,8 @@ import (
 // The priorities are MapReduce's, for maps, reduces and maps that have failed.
 const firstPriority, thenPriority, retryPriority = 20, 10, 5
 
-// stopTimeout is how long a container that its node has been told to stop may take to be reported as ended.
-const stopTimeout = 30 * time.Second
+// stopTimeout is how long a container may take to stop and be reported as ended. Container.Stop itself gives up sooner.
+const stopTimeout = time.Minute
 
 // runTask tries a task until it has a result, and reports whether that is a failure. If wanted ends first, the task is stopped
 // and has none. The caller has acquired m.waiting, which runTask releases at the first grant.
@@ -175,6 +175,7 @@ func (m *appMaster) await(ctx, wanted context.Context, c *am.Container, r *resul
 	}
 	exit, ended := errors.AsType[*am.ExitError](err)
 	if !ended || errors.Is(err, am.ErrLost) {
+		r.nodeLost = ended && exit.Status == int(yarn.ExitAborted)
 		return err
 	}
 	r.ExitStatus = exit.Status
@@ -198,12 +199,17 @@ func (m *appMaster) await(ctx, wanted context.Context, c *am.Container, r *resul
 // try does not overlap with this one.
 func stop(ctx context.Context, c *am.Container) error {
 	defer c.Release()
-	if err := retryWhileUnreachable(ctx, fetchTimeout, func() error { return c.Stop(ctx) }); err != nil {
+	running, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	go func() {
+		_ = c.Wait(running) // the caller asks for the exit status
+		cancel()
+	}()
+	err := retryWhileUnreachable(running, fetchTimeout, func() error { return c.Stop(running) })
+	if err != nil && !errors.Is(running.Err(), context.Canceled) { // else it has ended meanwhile
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
-	defer cancel()
-	_ = c.Wait(ctx) // the caller asks for the exit status
+	<-running.Done()
 	return nil
 }
 
