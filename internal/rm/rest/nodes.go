@@ -68,7 +68,9 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Text("implementationVersion", n.Software.Version)
 	w.Int("lastHealthUpdate", yarn.EpochMillis(n.HealthChecked))
 	w.Float("memUtilization", percentOf(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]))
-	w.Object("nodeAttributesInfo", nil)
+	w.Open("nodeAttributesInfo")
+	writeList(w, "nodeAttributeInfo", n.Attributes, w.nodeAttribute)
+	w.Close()
 	w.Text("nodeHTTPAddress", n.HTTPAddress)
 	w.Text("nodeHostName", n.ID.Host)
 	w.Texts("nodeLabels", n.Labels)
@@ -101,6 +103,13 @@ func (w *writer) allocationTags(counts map[string]int32) {
 		w.Int("allocationsCount", int64(counts[*tag]))
 	})
 	w.Close()
+}
+
+func (w *writer) nodeAttribute(a *yarn.NodeAttribute) {
+	w.Text("name", a.Key.Name)
+	w.Text("prefix", a.Key.Prefix)
+	w.Text("type", yarn.AttributeType)
+	w.Text("value", a.Value)
 }
 
 func (a *api) resize(r *http.Request) (webapp.Answer, error) {
