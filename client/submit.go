@@ -55,8 +55,8 @@ type Application struct {
 	// Tags are shown in listings, and can select it there.
 	Tags []string
 
-	// Gang makes its first so many containers after the AM one gang, which is granted in one step or not at all. An AM of
-	// package am needs it only to have an impossible size reported at submission: see [heddle/client/am.Master.AcquireGang].
+	// Gang makes its first so many containers after the AM one gang, which is granted in one step or not at all. Set it
+	// also if the AM calls [heddle/client/am.Master.AcquireGang], so that the AM is not started where it would block an earlier gang.
 	Gang int
 	// GangRack says whether the members of each of its gangs should share a rack.
 	GangRack RackRule

@@ -21,7 +21,8 @@ var whyCommand = command{
 	synopsis: "APP [--json] [--conf DIR] [-D key=value]...",
 	summary:  "Say why an application is waiting",
 	about: `Says what holds an application back now, with the numbers, who holds the resource, the setting to change,
-and whether waiting can help; and how long it has waited for each reason so far.`,
+and whether waiting can help; when it is expected to start, if time limits say; and how long it has waited for each
+reason so far.`,
 	examples: []string{"heddle why application_1700000000000_0042", "heddle why application_1700000000000_0042 --json"},
 	options:  []option{confOption, overrideOption, jsonOption},
 	operands: oneOperand,
@@ -76,6 +77,9 @@ func describeWhy(why internalapi.Why) string {
 		fmt.Fprintf(&out, "%s: %s\n", w.Reason, w.Message)
 		if w.WaitingHelps {
 			out.WriteString("Waiting can help.\n")
+		}
+		if !w.ExpectedStart.IsZero() {
+			fmt.Fprintf(&out, "Expected start: within %v.\n", max(time.Until(w.ExpectedStart), 0).Round(time.Second))
 		}
 		table := section(&out, "Held by", len(w.Holders))
 		for _, h := range w.Holders {

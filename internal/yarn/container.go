@@ -40,6 +40,7 @@ const (
 	ExitKilledByRM     int32 = -106
 	ExitAppFinished    int32 = -107
 	ExitExcessLogs     int32 = -109
+	ExitTimeLimit      int32 = -124 // Heddle's own: see TimeLimitTag
 )
 
 // ContainerReport describes a container to a client. Hadoop: ContainerReport.

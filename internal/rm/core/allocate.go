@@ -103,6 +103,9 @@ func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 	for _, resize := range r.Resizes {
 		a.resize(resize)
 	}
+	if a.Gang.Size > a.gang.live {
+		a.queueGangReview()
+	}
 	return nil
 }
 
@@ -147,9 +150,13 @@ func (a *app) allocateResponse(spare *replybuf.Spare) *yarn.AllocateResponse {
 		Priority:     a.Priority,
 		Preemption:   a.preemptionMessage(),
 	}
-	response.Allocated = a.acquireWithNMTokens(updates.newlyAllocated, &response.NMTokens, spare)
+	if !a.gangUnsaved() {
+		response.Allocated = a.acquireWithNMTokens(updates.newlyAllocated, &response.NMTokens, spare)
+		updates.newlyAllocated = emptied(updates.newlyAllocated)
+		c.sched.Fetched(a.schedApp)
+		a.gang.fetched = a.Gang.Granted
+	}
 	response.Previous = a.acquireWithNMTokens(updates.fromPreviousAttempts, &response.NMTokens, nil)
-	c.sched.Fetched(a.schedApp)
 	if len(updates.justFinished) > 0 {
 		response.Completed = spare.Statuses(len(updates.justFinished))
 		for i := range updates.justFinished {
@@ -161,7 +168,6 @@ func (a *app) allocateResponse(spare *replybuf.Spare) *yarn.AllocateResponse {
 			updates.finishedSentToAM = append(updates.finishedSentToAM, updates.justFinished...)
 		}
 	}
-	updates.newlyAllocated = emptied(updates.newlyAllocated)
 	updates.justFinished = emptied(updates.justFinished)
 	updates.fromPreviousAttempts = nil
 	updates.resized = nil

@@ -36,7 +36,7 @@ func (in Register) serve(c *Core, from sender[yarn.RegisterAMResponse]) {
 	a.forAM.nodeUpdatesSeen = c.nodes.updateCount
 	response := yarn.RegisterAMResponse{
 		MaxSize: c.sched.MaxSize(a.schedApp.Queue), Queue: a.Queue, ACLs: a.submission.AM.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
-		ClientToAMKey: a.ClientToAMKey,
+		ClientToAMKey: a.ClientToAMKey, SchedulesGangs: true,
 	}
 	if t.Number > 1 {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })

@@ -79,6 +79,7 @@ type app struct {
 	core *Core
 	AppRecord
 	submission     *yarn.Submission
+	tags           yarn.SchedulingTags
 	state          appState
 	reportedState  yarn.AppState // what clients see; it shows an acceptance or an end only once that is durable
 	schedApp       *sched.App    // the scheduler's side; nil unless the application is in a queue
@@ -95,6 +96,8 @@ type app struct {
 	nodesWithLogs   bitset        // the serials of those that have run a container of it, if logs are aggregated
 	logStatuses     nodeLogStatuses
 	forAM           amUpdates
+	gang            gangState
+	timed           timedTasks
 	waits           waitLog
 	tokenNotices    []string // for its diagnostics
 	endedContainers containerRing
@@ -139,6 +142,7 @@ func (a *app) sendPendingReplies(err error) {
 func (a *app) record() *AppRecord {
 	r := a.AppRecord
 	r.Attempts = a.attempts()
+	r.Gang.Members = slices.Clone(a.Gang.Members)
 	if !a.allocated.IsZero() {
 		r.Usage = a.usage(a.core.now)
 		r.UsageUntil = a.core.now
@@ -181,6 +185,7 @@ func (a *app) accept() {
 }
 
 func (a *app) retry() {
+	a.restartGang()
 	a.startAttempt()
 	a.save()
 }
@@ -326,11 +331,4 @@ func (a *app) cleanUp() {
 	a.announceEnded()
 	a.core.removeApp(a)
 	a.core.recentlyEnded.add(a.ID, a.User)
-}
-
-// watchLifetime makes checkDeadlines run when the lifetime ends. Hadoop: RMAppLifetimeMonitor.
-func (a *app) watchLifetime() {
-	if !a.Expires.IsZero() {
-		a.core.deadlines.add(a.Expires, a.ID)
-	}
 }

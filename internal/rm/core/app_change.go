@@ -77,10 +77,14 @@ func (in SetExpiry) serve(c *Core, from sender[time.Time]) {
 		if !in.At.After(c.now) {
 			return time.Time{}, yarn.ErrRefused.Errorf("the new end of the lifetime, %v, is not in the future", in.At.UTC())
 		}
-		a.Expires = in.At
+		expires := in.At
 		if longest := c.sched.Policy().MaxLifetime(a.schedApp.Queue); longest > 0 {
-			a.Expires = earliest(in.At, a.Submitted.Add(longest))
+			expires = earliest(in.At, a.Submitted.Add(longest))
 		}
+		if err := a.checkExtension(expires); err != nil {
+			return time.Time{}, err
+		}
+		a.Expires = expires
 		a.watchLifetime()
 		return a.Expires, nil
 	})

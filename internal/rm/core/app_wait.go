@@ -68,7 +68,12 @@ func (a *app) wait(now time.Time) sched.Wait {
 	case a.state == appAccepted && a.attempt.State != yarn.AttemptScheduled:
 		return sched.Wait{Reason: sched.AMLaunching}
 	}
-	return a.core.sched.Explain(a.schedApp, now)
+	w := a.core.sched.Explain(a.schedApp, now)
+	if w.Reason == sched.GangIncomplete && !a.Gang.Granted { // a gang that has lost its members shrinks in time instead
+		w.Hopeless = true
+		w.Setting = "the application's tag " + yarn.GangTag
+	}
+	return w
 }
 
 // sentence explains a wait to a user. To the scheduler's text it adds what only the core knows, of nodes and of the AM.
@@ -83,7 +88,7 @@ func (a *app) sentence(w sched.Wait, now time.Time) string {
 		return fmt.Sprintf("The ApplicationMaster was given %v on %v %v ago, and has not registered yet. If that lasts, its log says why.",
 			a.attempt.AM.ID, a.attempt.AM.Node, now.Sub(a.attempt.Launched).Round(time.Second))
 	}
-	return w.Sentence(c.settings.Sched.Types)
+	return w.Sentence(c.settings.Sched.Types) + a.replacementSentence(now)
 }
 
 // whyNoneUsable says what state the nodes are in, when none of them can be given containers.

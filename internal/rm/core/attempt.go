@@ -89,19 +89,25 @@ func (c *Core) liveAttempt(id yarn.AttemptID) *attempt {
 }
 
 // askForAM starts the attempt in the scheduler, with the ResourceRequests for its AM's container.
-func (t *attempt) askForAM() {
-	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), t.app.submission.AMAsks)
+func (t *attempt) askForAM() { t.startInScheduler(t.app.submission.AMAsks) }
+
+func (t *attempt) startInScheduler(amRequests []yarn.ResourceRequest) {
+	a := t.app
+	a.core.sched.StartAttempt(a.schedApp, t.id(), amRequests)
+	if a.tags.Gang > 0 {
+		a.core.sched.SetGang(a.schedApp, a.membersToGrant())
+	}
 }
 
 // startUnmanaged starts an attempt whose AM the client runs itself, outside any container.
 func (t *attempt) startUnmanaged() {
-	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), nil)
+	t.startInScheduler(nil)
 	t.save()
 }
 
 // resume recovers an attempt whose AM may be running already.
 func (t *attempt) resume() {
-	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), nil)
+	t.startInScheduler(nil)
 	t.setAMMayCall(true)
 }
 

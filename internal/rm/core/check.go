@@ -25,6 +25,7 @@ func (c *Core) Check() error {
 				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
 			}
 		}
+		errs = append(errs, a.checkGang())
 		if held != a.allocated {
 			errs = append(errs, fmt.Errorf("%v counts %v as allocated, and its containers hold %v", a.ID, a.allocated, held))
 		}

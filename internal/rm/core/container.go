@@ -117,6 +117,9 @@ func (c *Core) addGrants(grants []sched.Grant) {
 			a.attempt.amAllocated(ct)
 		} else {
 			a.forAM.newlyAllocated = append(a.forAM.newlyAllocated, ct)
+			if ct.Member {
+				a.memberGranted(ct)
+			}
 			if c.fastForward != nil && len(a.forAM.newlyAllocated) == 1 {
 				c.fastForward.granted = append(c.fastForward.granted, a.ID)
 			}
@@ -132,6 +135,9 @@ func (a *app) addContainer(granted *sched.Container, n *node) *container {
 	a.containers.add(ct)
 	n.containers.add(ct)
 	a.setAllocated(a.allocated.Add(ct.Size))
+	if a.tags.TimeLimit > 0 && !ct.AM {
+		a.watchTimeLimit(ct)
+	}
 	return ct
 }
 
@@ -155,6 +161,9 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	a.core.sched.Release(&ct.Container)
 	a.core.freed++
 	a.core.health.Released.add(ct)
+	if ct.Member {
+		a.memberEnded(ct, was, exit)
+	}
 
 	done := completion{ID: ct.ID, exit: exit, diagnostics: diagnostics}
 	if ct.state == containerCompleted {

@@ -40,6 +40,7 @@ type Core struct {
 	nodesWithResponse []*node           // those whose nextResponse this turn has added to
 	nodesWithRemovals []*node           // those whose toRemoveFromNM is not empty
 	removalsDue       time.Time         // when flushRemovals next empties nodesWithRemovals
+	gangsToReview     []*app            // see queueGangReview
 	freed             int               // containers that ended in this turn
 	acquired          containerList     // the containers in the state ACQUIRED
 	deadlines         deadlines
@@ -98,9 +99,14 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 		e.Input.apply(c, e.Ticket)
 	}
 
+	c.reviewGangs()
 	grants, scheduleAgainAt := c.sched.Schedule(now, grantsPerTurn+c.freed)
 	c.addGrants(grants)
+	c.reviewGangs()
 	preemptAgainAt := c.preempt()
+	if c.reviewGangs() { // preemption has taken a gang, or has granted one
+		scheduleAgainAt = now
+	}
 
 	c.answerAllocates()
 	c.flushRemovals()

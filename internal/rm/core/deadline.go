@@ -81,8 +81,13 @@ func (c *Core) handleDeadlines() {
 	}
 }
 
-// checkDeadlines kills an application whose lifetime has ended, and an AM that has unregistered and not exited in time.
+// checkDeadlines kills an application whose lifetime has ended, tasks that are past their time limit, and an AM that has
+// unregistered and not exited in time.
 func (a *app) checkDeadlines() {
+	a.killOverdueTasks()
+	if a.gang.replaceBy > 0 {
+		a.queueGangReview()
+	}
 	switch now := a.core.now; {
 	case a.live() && !a.Expires.IsZero() && !a.Expires.After(now):
 		a.endWith(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf(

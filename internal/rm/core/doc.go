@@ -77,6 +77,12 @@
 // wait is over, and it is still needed, the scheduler calls containerRegistry.Evict. Then the container is KILLED, its node
 // gets it in containersToCleanup, and the AM gets a completed container with the exit status PREEMPTED.
 //
+// # Gangs and time limits
+//
+// The scheduler grants a gang in one step. The core keeps it whole from then on (gang.go): it stores the members before their
+// AM hears of them, has lost ones replaced together, and releases the rest if that takes too long. It also enforces the limits
+// that backfill relies on (time_limit.go).
+//
 // # Restart
 //
 // Recovery is work-preserving (recovery.go). [New] gets the stored applications and the ids of the nodes. Containers are
@@ -116,7 +122,7 @@
 //	RMNodeImpl                     node.go, node_register.go, node_heartbeat.go, remove_from_nm.go, node_resize.go
 //	DecommissioningNodesWatcher    node_decommission.go
 //	ContainerAllocationExpirer     deadline.go
-//	RMAppLifetimeMonitor           deadline.go
+//	RMAppLifetimeMonitor           time_limit.go, deadline.go
 //	RMAppLogAggregation            logaggregation.go
 //	RMNodeLabelsManager            labels.go, labels_check.go
 //	RMStateStore                   write.go and record.go, for what to store; package store does it

@@ -20,6 +20,7 @@ func (in NodeHeartbeat) apply(c *Core, _ Ticket) {
 	n.setStale(false)
 	n.setHealth(in.Heartbeat.Health)
 	if n.state == yarn.NodeRunning {
+		c.reviewGangs()
 		grants := c.sched.Heartbeat(n.schedNode, c.now)
 		c.addGrants(grants)
 	}

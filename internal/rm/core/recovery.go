@@ -56,6 +56,9 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	submission := stored.Submission // a copy, so that it does not keep all the others alive
 	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, reportedState: yarn.AppAccepted}
 	a.Attempts = slices.Clone(a.Attempts)
+	a.tags, _ = yarn.ParseTags(submission.Tags) // a ResourceManager that ignores these tags may have accepted a malformed one
+	a.Gang.Members = slices.Clone(a.Gang.Members)
+	a.gang.fetched = a.Gang.Granted
 	a.usageGapStart = stored.uncountedSince(c.now)
 	c.addApp(a)
 	a.announceAccepted()
@@ -173,6 +176,10 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	*recovered = sched.Container{
 		ID: id, App: a.schedApp, Node: n.schedNode, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
 		AM: id == t.AM.ID, Owner: recovered.Owner,
+	}
+	if !recovered.AM {
+		recovered.Member = a.recoverMember(reported)
+		recovered.Granted = earliest(reported.Created, n.core.now).UnixNano()
 	}
 	n.core.sched.RecoverContainer(recovered, reported.Label, reported.Tags)
 	ct := a.addContainer(recovered, n)

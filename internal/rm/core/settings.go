@@ -20,6 +20,7 @@ type Settings struct {
 	ContainerExpiry   time.Duration // how long an AM has to launch a container that it has acquired
 	SchedulingWait    time.Duration // how long grants wait after a restart for the known nodes to register
 	RejoinExpiry      time.Duration // ContainerExpiry on a node that registers again; see node.watchUnconfirmed
+	GangReplacement   time.Duration // how long a gang keeps its members while it waits for those that it has lost
 	UsageInterval     time.Duration // between the writes of an application's usage; zero for none
 	RemoveFromNMDelay time.Duration // how long ContainersToBeRemovedFromNM are gathered into one response
 
@@ -47,6 +48,7 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		ContainerExpiry:       r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		SchedulingWait:        r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
 		RejoinExpiry:          15 * time.Second, // Java's AMs try a node that was down again every 10 s
+		GangReplacement:       r.Millis(gangReplacementKey, time.Minute, time.Millisecond),
 		UsageInterval:         10 * time.Second,
 		RemoveFromNMDelay:     100 * time.Millisecond,
 		DistributedLabels:     readLabelSource(r),

@@ -87,6 +87,11 @@ func submission(c command) *yarn.Submission {
 		MaxAttempts: c.number("attempts", 0), KeepContainers: c.has("keep"), FailureValidity: c.duration(c.text("validity", "0")),
 		Lifetime: c.duration(c.text("lifetime", "0")),
 	}
+	for key, tag := range map[string]string{"gang": yarn.GangTag, "rack": yarn.GangRackTag, "limit": yarn.TimeLimitTag} {
+		if c.has(key) {
+			s.Tags = append(s.Tags, tag+"="+c.text(key, ""))
+		}
+	}
 	s.AM.ACLs = yarn.AppACLs{View: new(c.text("view", " ")), Modify: new(c.text("modify", " "))}
 	if !s.Unmanaged {
 		s.AMAsks = []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: c.size(1024), Count: 1}}
@@ -126,6 +131,9 @@ func allocateRequest(c command) *yarn.AllocateRequest {
 		r.Asks = []yarn.ResourceRequest{{
 			Priority: 1, ResourceName: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0), Label: c.text("label", ""),
 		}}
+		if c.has("gang") {
+			r.Asks[0].RequestID = yarn.FirstGangRequestID + int64(c.number("gang", 0))
+		}
 	}
 	for _, id := range c.list("release", "") {
 		r.Releases = append(r.Releases, containerID(id))
@@ -200,7 +208,7 @@ func (s *story) startOnNode(id yarn.ContainerID) {
 	}
 	n := s.nodes[ct.Node.Host]
 	status := yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Size: ct.Size}
-	n.containers = append(n.containers, yarn.NodeContainer{ContainerStatus: status, Created: s.now})
+	n.containers = append(n.containers, yarn.NodeContainer{ContainerStatus: status, RequestID: ct.RequestID, Created: s.now})
 	s.heartbeat(n, yarn.Health{Healthy: true})
 }
 

@@ -33,10 +33,16 @@ func (in Submit) serve(c *Core, from sender[Done]) {
 		return
 	}
 
+	tags, err := yarn.ParseTags(s.Tags)
+	if err != nil {
+		from.fail(err)
+		return
+	}
 	a := &app{
 		core:          c,
 		AppRecord:     AppRecord{ID: s.ID, User: in.By.Name, Queue: s.Queue, Submitted: c.now},
 		submission:    s,
+		tags:          tags,
 		reportedState: yarn.AppNewSaving,
 	}
 	if in.Failure != "" {
@@ -74,7 +80,7 @@ func (a *app) schedSubmission() sched.AppSubmission {
 	s := a.submission
 	r := sched.AppSubmission{
 		ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue,
-		Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags,
+		Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags, Rack: a.tags.Rack, TimeLimit: a.tags.TimeLimit,
 	}
 	for _, request := range s.AMAsks {
 		if request.ResourceName == yarn.Anywhere {

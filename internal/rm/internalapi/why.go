@@ -1,6 +1,8 @@
 package internalapi
 
 import (
+	"time"
+
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -36,6 +38,26 @@ type Waiting struct {
 	Applications *Count   `json:"applications,omitempty"`
 	Locations    []string `json:"places,omitempty"`
 	Holders      []Holder `json:"holders,omitempty"`
+
+	Gang *Gang `json:"gang,omitempty"`
+	// ExpectedStart is when time limits will have made room. It is absent if they do not say, and Message then says why.
+	ExpectedStart time.Time `json:"expectedStart,omitzero"`
+	Promised      bool      `json:"promised,omitempty"` // ExpectedStart rests on no estimate, and backfill cannot delay it
+	SavedFor      *SavedFor `json:"savedFor,omitempty"`
+}
+
+// Gang is the containers that wait to be granted in one step.
+type Gang struct {
+	Members int    `json:"members"`
+	Rack    string `json:"rack,omitempty"`
+	Asked   *int   `json:"asked,omitempty"`   // if the AM has asked for fewer
+	Largest *int   `json:"largest,omitempty"` // the most that would fit, if they cannot all
+}
+
+// SavedFor is another application, for which resources are being saved up.
+type SavedFor struct {
+	Application   string    `json:"application"`
+	ExpectedStart time.Time `json:"expectedStart,omitzero"`
 }
 
 // Amounts are resources by the names of their types. Memory is in MiB.
@@ -105,7 +127,10 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 	waiting := &Waiting{
 		Reason: string(w.Reason), Message: e.Sentence, Setting: w.Setting, WaitingHelps: !w.Hopeless, Queue: e.Queue, User: w.User,
 		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Locations: w.Locations,
-		Label: w.Label, Constraint: w.Rule,
+		Label: w.Label, Constraint: w.Rule, Gang: gangOf(w), ExpectedStart: w.Start.UTC(), Promised: w.Promised,
+	}
+	if w.Ahead != (yarn.AppID{}) && w.Reason != sched.GangAMHeld {
+		waiting.SavedFor = &SavedFor{w.Ahead.String(), w.AheadStart.UTC()}
 	}
 	if w.Reason == sched.AppCount {
 		waiting.Applications = &Count{w.Count, w.MaxCount}
@@ -114,6 +139,20 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 		waiting.Holders = append(waiting.Holders, Holder{h.App.String(), h.User, h.Queue, amounts(h.Holds, types)})
 	}
 	return waiting
+}
+
+func gangOf(w sched.Wait) *Gang {
+	gang := &Gang{Members: w.MaxCount, Rack: string(w.Rack)}
+	switch w.Reason {
+	case sched.GangIncomplete:
+		gang.Asked = &w.Count
+	case sched.GangTooLarge:
+		gang.Largest = &w.Count
+	case sched.GangWaiting:
+	default:
+		return nil
+	}
+	return gang
 }
 
 func amounts(r yarn.Resource, types yarn.ResourceTypes) Amounts {

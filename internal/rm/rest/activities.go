@@ -83,10 +83,14 @@ func (a *api) appActivities(r *http.Request) (webapp.Answer, error) {
 	if e.Wait.Reason == sched.NotWaiting {
 		info["diagnostic"] = "Application does not need more resource"
 	} else {
-		info["allocations"] = []webapp.Object{withTimestamp(webapp.Object{
+		allocation := withTimestamp(webapp.Object{
 			"queueName": e.Report.Queue, "appPriority": e.Report.Priority, "allocationState": skipped,
 			"diagnostic": diagnostic(e.Wait.Reason, e.Sentence),
-		})}
+		})
+		if !e.Wait.Start.IsZero() {
+			allocation["expectedStartTime"] = e.Wait.Start.UnixMilli()
+		}
+		info["allocations"] = []webapp.Object{allocation}
 	}
 	return webapp.Answer{Root: "appActivities", Body: info}, err
 }

@@ -149,6 +149,11 @@ var reasons = map[sched.Reason]string{
 	sched.EmptyPartition:   "No node in the partition",
 	sched.Constraint:       "Placement constraint",
 	sched.Preempting:       "Awaiting preemption",
+	sched.GangIncomplete:   "Gang not asked for in full",
+	sched.GangTooLarge:     "Gang too large",
+	sched.GangWaiting:      "Room for the whole gang",
+	sched.GangAMHeld:       "ApplicationMaster held back",
+	sched.SavedForOther:    "Saved up for another",
 }
 
 // shareName is what a scheduler calls the figure in the middle of a queue's bar.
@@ -172,6 +177,7 @@ var exits = map[int32]string{
 	yarn.ExitKilledByRM:     "stopped by the cluster",
 	yarn.ExitAppFinished:    "application ended",
 	yarn.ExitExcessLogs:     "too much log, or filled a disk",
+	yarn.ExitTimeLimit:      "over its time limit",
 	yarn.ExitNone:           "no exit status",
 	137:                     "SIGKILL (137)",
 	143:                     "SIGTERM (143)",
