@@ -85,6 +85,9 @@ func playEngine(t testing.TB, log []batchJob, processors, perNode int) []int {
 	containers := make([][]*sched.Container, len(log))
 	ending := map[int][]int{}
 	for second, arrived, ended := 0, 0, 0; ended < len(log); second++ {
+		if ending[second] == nil && (arrived == len(log) || log[arrived].submit != second) {
+			continue
+		}
 		for _, i := range ending[second] {
 			for _, c := range containers[i] {
 				s.Release(c)
