@@ -2,7 +2,6 @@ package sched
 
 import (
 	"slices"
-	"time"
 
 	"heddle/internal/yarn"
 )
@@ -42,7 +41,7 @@ func (gs *gangScheduler) backfillCandidates(p *Partition) (apps []*Account) {
 		if a == nil || a.demand.sizes == 0 || !app.active {
 			return
 		}
-		admits := func(h *hold) bool { return gs.holds.admits(h, app, a.demand.open[0].AM) }
+		admits := func(h *hold) bool { return gs.holds.letsIn(h, a.demand.open[0]) }
 		if slices.ContainsFunc(gs.holds.list, admits) {
 			apps = append(apps, a)
 		}
@@ -53,7 +52,14 @@ func (gs *gangScheduler) backfillCandidates(p *Partition) (apps []*Account) {
 			consider(app)
 		}
 	}
-	if gs.tree.demand.servable > 0 {
+	switch {
+	case gs.tree.demand.servable == 0:
+	case slices.ContainsFunc(gs.holds.list, func(h *hold) bool { return h.preemptable }):
+		for app := range p.root.apps() {
+			gs.budget.visits++
+			consider(app)
+		}
+	default:
 		gs.budget.visits += len(gs.holds.timedApps) / 8
 		for _, app := range gs.holds.timedApps {
 			consider(app)
@@ -68,7 +74,7 @@ func (gs *gangScheduler) tryBackfill(k *Ask) (granted bool) {
 		return false
 	}
 	for a := k.user(); a != nil; a = a.Parent {
-		if a.held != nil && !gs.calc.fits(k.Size, gs.holds.spare(a.held)) && !gs.holds.admits(a.held.hold, k.App, k.AM) {
+		if a.held != nil && !gs.calc.fits(k.Size, gs.holds.spare(a.held)) && !gs.holds.letsIn(a.held.hold, k) {
 			return false
 		}
 	}
@@ -78,7 +84,7 @@ func (gs *gangScheduler) tryBackfill(k *Ask) (granted bool) {
 	switch {
 	case n != nil && gs.holds.keepsOut(k) == nil:
 		return false // it needs nothing that is booked, and waits only for locality or a heartbeat
-	case n == nil && p.hold != nil && gs.holds.admits(p.hold, k.App, k.AM):
+	case n == nil && p.hold != nil && gs.holds.letsIn(p.hold, k):
 		n = search.inIndex(&p.held, inHeld)
 	}
 	if n == nil || k.AM && !(gs.policy.MayStartAM(k.App) && gs.admitsAM(k)) {
@@ -97,7 +103,7 @@ func (gs *gangScheduler) noteBackfill(k *Ask, n *Node) {
 		h = n.pin.hold
 	}
 	app := k.App
-	if h == nil || h.start.IsZero() || !app.timed || app.amBackfilled && !app.backfilledOn.ended {
+	if h == nil || h.start.IsZero() || !app.timed || !gs.holds.admits(h, app, k.AM) || app.amBackfilled && !app.backfilledOn.ended {
 		return
 	}
 	app.backfilledOn = h
@@ -121,57 +127,5 @@ func (gs *gangScheduler) evictGuests(containers ContainerRegistry) {
 				containers.Evict(am, Eviction{For: g.app, Size: g.amount, Cause: "was promised this room before the container was backfilled"})
 			}
 		}
-	}
-}
-
-// stallTime is how long a hold with no start goes without gaining anything before it counts as stalled.
-const stallTime = 2 * time.Minute
-
-// noteProgress follows each plan.
-func (gs *gangScheduler) noteProgress(h *hold) {
-	if !h.start.IsZero() {
-		h.progressAt = gs.holds.now
-		return
-	}
-	var lacking int64
-	addLack := func(need, available yarn.Resource) {
-		for i, amount := range gs.calc.counted(need) {
-			lacking += min(max(amount-available[i], 0), amount)
-		}
-	}
-	for n, need := range h.placement.byNode() {
-		addLack(need, n.idle())
-	}
-	for i := range h.binding {
-		addLack(h.binding[i].need, gs.available(&h.binding[i]))
-	}
-	if lacking < h.lacking {
-		h.progressAt = gs.holds.now
-	}
-	h.lacking = lacking
-}
-
-// relieveStall ends the deadlock in which a gang waits for containers whose application waits for a few more, as the
-// reducers of a job wait for its last maps. Once a hold has stalled, running applications whose whole demand fits in what
-// is idle may take it. The hold is twice as patient each time, so that in the end it outlasts tasks that are merely long.
-func (gs *gangScheduler) relieveStall(h *hold, p *Partition) {
-	if !h.start.IsZero() || gs.holds.now.Sub(h.progressAt) < h.patience || h.gang.partitions[0] != p {
-		return
-	}
-	idle := p.size.Sub(p.root.Used)
-	var apps []*App
-	for app := range p.root.apps() {
-		gs.budget.visits++
-		a := app.In(p)
-		if a.demand.sizes != 0 && a.Used != a.AMUsed && gs.calc.fits(a.Pending, idle) && !app.exemptFrom[h] {
-			apps = append(apps, app)
-		}
-	}
-	if len(apps) > 0 {
-		h.setExempt(append(apps, h.exempt...)) // until the next plan
-		h.plannedAt = 0
-		h.progressAt = gs.holds.now
-		h.patience *= 2
-		gs.triggers.changed = true
 	}
 }

@@ -19,7 +19,7 @@ func (t *holdTable) verify(k *Ask, n *Node) error {
 		}
 	}
 	for _, h := range inTheWay {
-		if h != k.hold && !t.admits(h, k.App, k.AM) {
+		if h != k.hold && !t.letsIn(h, k) {
 			return fmt.Errorf("%v was granted %v on %v, which may delay %v", k.App.ID, k.Size, n.ID, h.gang.app.ID)
 		}
 	}

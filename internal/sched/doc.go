@@ -75,6 +75,20 @@
 //
 // When the container ends, [Scheduler.Release] takes its size out of the same node and accounts.
 //
+// # Gangs and backfill
+//
+// A gang is containers that are granted in one step. Application 7 wants 8 of them, and 5 fit.
+//
+//  1. [Scheduler.SetGang] takes the bits from its asks, so that no descent serves them. Once they add up to 8,
+//     gangScheduler.refresh makes them the parts of a gang.
+//  2. gangScheduler.serveNext finds that no ask comes before it. tryStart has the placer put the members on nodes, on
+//     paper. Three are left over, so nothing is granted.
+//  3. gangScheduler.plan plays the ends of the containers that have time limits, until the gang fits. That is its
+//     expected start. holdTable.book pins those nodes, and [Node.Free] then leaves out what the gang will need there.
+//  4. gangScheduler.backfill gives that to containers which are due to end by the expected start.
+//  5. Whenever something comes free, gangScheduler.serveHolds tries the gang before all else, and otherwise plans again.
+//     When all 8 fit, gangScheduler.start passes each to committer.grant.
+//
 // # Invariants
 //
 // [Scheduler.Check] verifies most of these, and the tests call it after every step.
@@ -87,6 +101,8 @@
 //     minimum allocation free.
 //   - A node has at most one reservation, and none while it has preemption claims.
 //   - A container is marked for preemption exactly while it is a victim on a node that has claims.
+//   - A gang is granted whole, and has a preemption claim for every member or for none.
+//   - A pinned node is not reserved or stale. Only preemption, or what the hold lets in, takes what is booked there.
 //   - Reading changes no later grant.
 //
 // An account is a candidate for a grant if its entry in its parent's tournament tree has any bit set. Account.published
@@ -131,6 +147,9 @@
 //	Reservations                  reservation.go         SchedulerNode.getReservedContainer
 //	Inter-queue preemption,       preemption*.go         ProportionalCapacityPreemptionPolicy, FifoCandidatesSelector,
 //	  intra-queue preemption                             IntraQueueCandidatesSelector, FSPreemptionThread
+//	Gangs                         gang*.go               nothing
+//	Backfill, expected starts     hold*.go, backfill.go  nothing
+//	Time limits                   time_limit.go          nothing
 //	Node labels                   partition.go           RMNodeLabelsManager
 //	Non-exclusive partitions      non_exclusive.go       SchedulingMode.IGNORE_PARTITION_EXCLUSIVITY
 //	Placement constraints         constraint.go          PlacementConstraintsUtil

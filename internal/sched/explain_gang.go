@@ -52,6 +52,9 @@ func (e *explainer) gangWait() Wait {
 	case ahead != nil:
 		e.addAhead(&w, ahead)
 	}
+	if w.Start.IsZero() && w.Ahead != (yarn.AppID{}) && !g.estimate.IsZero() {
+		w.Start = latest(g.estimate, e.now)
+	}
 	return w
 }
 
@@ -79,7 +82,7 @@ func (e *explainer) expectedStart(h *hold) time.Time {
 func (e *explainer) addHold(w *Wait, h *hold) {
 	w.Saving = true
 	w.Start = e.expectedStart(h)
-	w.Promised = h.promised
+	w.Promised = h.promised && !h.preemptable
 }
 
 func (e *explainer) addAhead(w *Wait, h *hold) {
@@ -127,8 +130,10 @@ func (w Wait) gangCause(used, asked, limit string) string {
 		text += fmt.Sprintf(" Its limit has too little left: %s holds %s of at most %s.", w.scope(), used, limit)
 	}
 	switch {
+	case w.Ahead != (yarn.AppID{}) && !w.Start.IsZero():
+		return fmt.Sprintf("%s %s This one is expected to start by about %s.", text, w.savedFor(), formatStart(w.Start))
 	case w.Ahead != (yarn.AppID{}):
-		return text + " " + w.savedFor() + " This one has no expected start until it is first."
+		return text + " " + w.savedFor() + " This one has no expected start yet."
 	case w.Saving:
 		return text
 	case w.Crowded:

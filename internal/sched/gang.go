@@ -28,6 +28,8 @@ type gang struct {
 	startFailedAt, holdFailedAt uint64
 
 	assessment
+	readyAt   time.Time // when it was first considered for a start
+	estimate  time.Time // see gangScheduler.forecast
 	amGranted time.Time // when its AM was
 	amHeldFor *App      // the earlier gang for whose sake its AM was last held back
 }

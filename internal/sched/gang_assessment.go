@@ -15,6 +15,7 @@ type assessment struct {
 	largest  int32  // how many of its members would fit if nothing ran but its own AM
 	stopper  *limit // what stops the next; nil for the nodes
 	crowded  bool   // it fits, but not beside the AMs of the other waiting gangs
+	tookOver bool   // it has ended another's hold, which it does only once, in case it cannot use it
 	isBound  bool   // some limit is binding
 	tagBound bool   // it has placement constraints, so largest depends on the containers that run
 }

@@ -98,7 +98,8 @@ func playEngine(t testing.TB, log []batchJob, processors, perNode int) []int {
 		}
 		for ; arrived < len(log) && log[arrived].submit == second; arrived++ {
 			j := log[arrived]
-			submitGang(t, s, sched.AppSubmission{ID: yarn.AppID{Seq: int32(arrived)}, TimeLimit: time.Duration(j.limit) * time.Second}, j.width, minSize)
+			r := sched.AppSubmission{ID: yarn.AppID{Seq: int32(arrived)}, TimeLimit: time.Duration(j.limit) * time.Second}
+			submitGang(t, s, r, j.width, minSize)
 		}
 		for now := time.Unix(int64(second), 0); !now.IsZero() && now.Unix() == int64(second); {
 			var grants []sched.Grant

@@ -176,7 +176,9 @@ func TestRandomGangsAreNeverSplitLateOrStuck(t *testing.T) {
 			}
 		}
 		// Queues can be set up so that plain applications wait for ever, as when their AMs fill a user's limit.
-		isGang := func(j *job) bool { return j.gang && j.entry.GangMissing() > 0 && (!j.hasAM || j.entry.Total().Containers > 0) }
+		isGang := func(j *job) bool {
+			return j.gang && j.entry.GangMissing() > 0 && (!j.hasAM || j.entry.Total().Containers > 0)
+		}
 		for idle := 0; len(w.jobs) > 0 && idle < 200; idle++ {
 			before := len(w.jobs)
 			w.step()

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -36,44 +35,15 @@ type gangScheduler struct {
 	waitingAMs     []*Container // those of the waiting gangs
 	waitingAMsAt   uint64       // 1 + the holdTable.shape at which they were listed
 	anyCrowded     bool         // some gang may be crowded
-	recheckAt      time.Time    // when work that was put off is due; zero if there is none
+	nextForecast   time.Time
+	recheckAt      time.Time // when work that was put off is due; zero if there is none
 
 	// For the pass that is running.
-	next        *gang // the first gang that has something to do, if nextKnown
-	nextKnown   bool
-	holdsBarred bool // an ask that comes first is waiting for room, so no gang may have a new hold
-	unsettled   bool // a gang was passed over for a reason that may end while holdTable.version stays the same
-}
-
-// A budget bounds the time that planning takes from the event loop, on a cluster where something changes in every turn.
-// It counts the nodes and containers that are visited, and reads no clock.
-type budget struct {
-	visits    int       // not yet paid for
-	paidUntil time.Time // each visit is paid for with visitCost of the turns' time
-	resumeAt  time.Time
-}
-
-const (
-	visitCost = time.Microsecond       // about ten times what a visit takes
-	maxDebt   = 200 * time.Millisecond // planning stops here, until all is paid
-)
-
-// isOverBudget reports whether planning must wait, and then arranges to resume it. The holds stay as they are meanwhile.
-func (gs *gangScheduler) isOverBudget() bool {
-	b := &gs.budget
-	now := gs.holds.now
-	if b.visits > 0 {
-		b.paidUntil = latest(b.paidUntil, now).Add(time.Duration(b.visits) * visitCost)
-		b.visits = 0
-		if b.paidUntil.Sub(now) > maxDebt {
-			b.resumeAt = b.paidUntil
-		}
-	}
-	if !now.Before(b.resumeAt) {
-		return false
-	}
-	gs.recheckAt = earliest(gs.recheckAt, b.resumeAt)
-	return true
+	next          *gang // the first gang that has something to do, if nextKnown
+	nextIsOverdue bool
+	nextKnown     bool
+	holdsBarred   bool // an ask that comes first is waiting for room, so no gang may have a new hold
+	unsettled     bool // a gang was passed over for a reason that may end while holdTable.version stays the same
 }
 
 // isIdle reports whether there is nothing for the gangScheduler to do, as on a cluster without gangs or time limits.
@@ -120,6 +90,7 @@ func (gs *gangScheduler) serveHolds() {
 			h.plannedAt = 0
 		}
 		h.seenTime = now
+		gs.holds.updatePreemptable(h)
 		if h.plannedAt == gs.holds.version() && gs.isAssessed(g) {
 			continue
 		}
@@ -154,6 +125,7 @@ func (gs *gangScheduler) tryHold(g *gang, needsStart bool) bool {
 		h = gs.holds.begin(g)
 	}
 	gs.holds.book(h, p)
+	gs.holds.updatePreemptable(h)
 	gs.noteProgress(h)
 	gs.holds.plans++
 	h.plannedAt = gs.holds.version()
@@ -227,7 +199,7 @@ func (gs *gangScheduler) stillPlaceable(g *gang, placed placement) bool {
 // mayTake reports whether a gang may take what a hold has booked. One that replaces lost members may, since its survivors
 // would otherwise hold their resources for nothing.
 func (gs *gangScheduler) mayTake(h *hold, g *gang) bool {
-	return h == g.hold || g.survivor != nil || gs.holds.admits(h, g.app, false)
+	return h == g.hold || g.survivor != nil || gs.holds.admits(h, g.app, false) || gs.holds.yieldsTo(h, g.account(), g.amount)
 }
 
 func (gs *gangScheduler) limitsAllow(g *gang) bool {
@@ -295,197 +267,9 @@ func (gs *gangScheduler) verify(g *gang, placed placement) error {
 	return nil
 }
 
-// beginPass reports whether any gang may have something to do in a pass that has just begun.
-func (gs *gangScheduler) beginPass(p *Partition) bool {
-	if len(gs.waiting) == 0 {
-		return false
-	}
-	gs.nextKnown = false
-	gs.holdsBarred = false
-	gs.unsettled = false
-	return p.gangsSettledAt != gs.holds.attemptVersion()
-}
-
 // hasUnseenChange reports whether something has come free, or a hold has ended, since a hold was last planned. A pass can
 // cause that itself.
 func (gs *gangScheduler) hasUnseenChange() bool {
 	stale := func(h *hold) bool { return h.plannedAt != gs.holds.version() }
 	return slices.ContainsFunc(gs.holds.list, stale) && !gs.isOverBudget()
-}
-
-// serveNext starts the first gang that can start, or gives it a hold, provided that no candidate of the pass comes before
-// it. It reports whether it did either. With last, the pass has nothing more to grant.
-func (gs *gangScheduler) serveNext(pass *pass, last bool) (served bool) {
-	p := pass.partition
-	gs.nextKnown = gs.nextKnown && !last
-	for {
-		if !gs.nextKnown {
-			gs.next = gs.nominate(p)
-			gs.nextKnown = true
-		}
-		g := gs.next
-		if g == nil || !gs.isInTurn(g, pass.wanted) {
-			return false
-		}
-		gs.nextKnown = false
-		if gs.mayStart(g) {
-			started := gs.tryStart(g)
-			if started {
-				return true
-			}
-			g.startFailedAt = gs.holds.attemptVersion()
-		}
-		if !gs.mayHold(g) {
-			continue
-		}
-		if !gs.isInTurn(g, gs.possibleSizes(p)) {
-			gs.holdsBarred = true
-			gs.unsettled = true
-			continue
-		}
-		if h := p.hold; h != nil && gs.outranks(g, h) {
-			gs.holds.end(h)
-		}
-		held := gs.tryHold(g, false)
-		if held {
-			return true
-		}
-		g.holdFailedAt = gs.holds.attemptVersion()
-	}
-}
-
-// serveAll is a pass for gangs alone, in heartbeat mode, where they need not wait for any one node.
-func (gs *gangScheduler) serveAll(pass *pass, p *Partition, limit int) {
-	pass.begin(p, gs.holds.now)
-	defer pass.end()
-	for served := gs.beginPass(p); served; {
-		if len(gs.committer.grants) >= limit {
-			gs.recheckAt = gs.holds.now
-			return
-		}
-		pass.wanted = 0
-		for bit := range gs.sizes.inUse.bits() {
-			if gs.nodes.hasFree(p, gs.sizes.size[bit]) {
-				pass.wanted |= 1 << bit
-			}
-		}
-		served = gs.serveNext(pass, false)
-	}
-}
-
-// nominate returns the first gang of a partition that is worth trying, or nil.
-func (gs *gangScheduler) nominate(p *Partition) (first *gang) {
-	gs.budget.visits += len(gs.waiting) / 8
-	if gs.isOverBudget() {
-		return nil
-	}
-	for _, g := range gs.waiting {
-		if !g.isReady() || g.partitions[0] != p || g.hold != nil {
-			continue
-		}
-		if !gs.isAssessed(g) {
-			if gs.isOverBudget() {
-				return nil
-			}
-			gs.assess(g)
-		}
-		switch {
-		case !g.fitsAlone(), !gs.mayStart(g) && !gs.mayHold(g):
-		case first != nil && !gs.before(g.account(), first.account()):
-		case userOverLimit(gs.policy, g.parts[0].ask):
-			gs.unsettled = true
-		default:
-			first = g
-		}
-	}
-	if first == nil && !gs.unsettled {
-		p.gangsSettledAt = gs.holds.attemptVersion()
-	}
-	return first
-}
-
-// mayStart is a quick test, by sums alone, that rules out most gangs that cannot start.
-func (gs *gangScheduler) mayStart(g *gang) bool {
-	p := g.partitions[0]
-	memory := g.amount[yarn.Memory]
-	idle := p.size[yarn.Memory] - p.root.Used[yarn.Memory]
-	if memory > idle || g.startFailedAt == gs.holds.attemptVersion() {
-		return false
-	}
-	return memory <= idle-p.withheld[yarn.Memory] || p.hold == nil || gs.mayTake(p.hold, g)
-}
-
-// mayHold is a quick test of whether a gang could have a hold.
-func (gs *gangScheduler) mayHold(g *gang) bool {
-	if gs.holdsBarred || g.crowded || g.holdFailedAt == gs.holds.attemptVersion() {
-		return false
-	}
-	h := g.partitions[0].hold
-	if h != nil && gs.outranks(g, h) {
-		return true
-	}
-	if !g.isBound {
-		return h == nil
-	}
-	taken := slices.ContainsFunc(g.limits, func(l limit) bool { return l.binding && l.account.held != nil })
-	return !taken && (h == nil || gs.shortLimit(g) != nil)
-}
-
-// outranks reports whether a gang takes a hold from another, which it does only by a higher priority in the same leaf.
-func (gs *gangScheduler) outranks(g *gang, h *hold) bool {
-	holder := h.gang.app
-	return g.app.Priority > holder.Priority && g.app.Queue == holder.Queue && g.partitions[0] == h.gang.partitions[0] &&
-		gs.before(g.account(), h.gang.account())
-}
-
-// possibleSizes gives the sizes in demand that some node of a partition could hold.
-func (gs *gangScheduler) possibleSizes(p *Partition) (sizes sizeBitmap) {
-	for bit := range p.root.members.top().sizes.exactSizes().bits() {
-		if gs.nodes.fitsEmptyNode(p, gs.sizes.size[bit]) {
-			sizes |= 1 << bit
-		}
-	}
-	return sizes
-}
-
-// isInTurn reports whether no candidate with one of the wanted bits comes before a gang.
-func (gs *gangScheduler) isInTurn(g *gang, wanted sizeBitmap) bool {
-	app := g.account()
-	leaf := app.Parent.Parent
-	if first := leaf.members.first(wanted); first != nil && first != app && gs.before(first, app) {
-		return false
-	}
-	for q := leaf; q.Parent != nil; q = q.Parent {
-		gs.tree.updateKey(q)
-		if first := q.Parent.members.first(wanted); first != nil && first != q && first.before(q) {
-			return false
-		}
-	}
-	return true
-}
-
-// before reports whether one application is served before another of the same partition, during a pass. Two in one leaf
-// that run no tasks yet go by priority and age alone. Fair ordering would otherwise put a gang behind every newcomer
-// whose AM is smaller, or has not started.
-func (gs *gangScheduler) before(a, b *Account) bool {
-	if a.Queue == b.Queue && a.Used == a.AMUsed && b.Used == b.AMUsed {
-		return cmp.Or(cmp.Compare(b.App.Priority, a.App.Priority), a.App.ID.Compare(b.App.ID)) < 0
-	}
-	if a.Queue != b.Queue {
-		a, b = siblingsAbove(a.Parent.Parent, b.Parent.Parent)
-	}
-	gs.tree.updateKey(a)
-	gs.tree.updateKey(b)
-	return a.before(b)
-}
-
-// siblingsAbove returns the ancestors of two leaves that have the same parent.
-func siblingsAbove(a, b *Account) (*Account, *Account) {
-	for !b.isUnder(a.Parent) {
-		a = a.Parent
-	}
-	for b.Parent != a.Parent {
-		b = b.Parent
-	}
-	return a, b
 }

@@ -17,9 +17,12 @@ import (
 // The nodes of a partition have one hold at most, and so has each limit. A hold takes all the limits that bind its gang or
 // none, and takes the nodes only together with them. So no two holds wait for each other.
 type hold struct {
-	gang  *gang
-	since time.Time
-	ended bool
+	gang        *gang
+	home        *Partition // where the gang took its turn
+	since       time.Time
+	ended       bool
+	outOfTurn   bool // its gang was overdue
+	preemptable bool // its gang could be preempted once it ran
 
 	plan
 	plannedAt  uint64    // the holdTable.version
@@ -61,6 +64,7 @@ type holdTable struct {
 	nodes        *nodeTracker
 	tree         *accountTree
 	reservations *reservationManager
+	preemptor    Preemptor // nil if the policy is none
 
 	now        time.Time // of the turn
 	list       []*hold   // oldest first
@@ -86,7 +90,7 @@ func (t *holdTable) reshape() { t.shape++ }
 
 // begin enters a hold that has booked nothing yet.
 func (t *holdTable) begin(g *gang) *hold {
-	h := &hold{gang: g, since: t.now, seenTime: t.now, progressAt: t.now, patience: stallTime, short: map[*lease]bool{}}
+	h := &hold{gang: g, home: g.partitions[0], since: t.now, seenTime: t.now, progressAt: t.now, patience: stallTime, short: map[*lease]bool{}}
 	t.list = append(t.list, h)
 	g.hold = h
 	if g.largeAsk {
@@ -99,6 +103,9 @@ func (t *holdTable) begin(g *gang) *hold {
 func (t *holdTable) end(h *hold) {
 	if h == nil {
 		return
+	}
+	if h.outOfTurn {
+		h.home.nextOverdue = t.now.Add(max(overdueTime, overdueSpacing*t.now.Sub(h.since)))
 	}
 	t.book(h, plan{})
 	t.list = slices.DeleteFunc(slices.Clone(t.list), func(o *hold) bool { return o == h })
@@ -285,6 +292,30 @@ func (t *holdTable) admits(h *hold, app *App, am bool) bool {
 		return app.timeLimit > 0 && !t.now.Add(app.timeLimit+amExitTime).After(h.start)
 	}
 	return len(h.exempt) > 0 && app.exemptFrom[h]
+}
+
+// yieldsTo reports whether an application may take an amount of what a hold has booked, because preemption would take it
+// from the gang anyway.
+func (t *holdTable) yieldsTo(h *hold, app *Account, amount yarn.Resource) bool {
+	return h.preemptable && app.App != h.gang.app && t.preemptor.MayTakeFrom(app, amount, h.gang.account())
+}
+
+// letsIn reports whether one container of an ask may take what a hold has booked, for either reason.
+func (t *holdTable) letsIn(h *hold, k *Ask) bool {
+	return t.admits(h, k.App, k.AM) || t.yieldsTo(h, k.account, k.Size)
+}
+
+// updatePreemptable must follow each change in the applications or the queues.
+func (t *holdTable) updatePreemptable(h *hold) {
+	was := h.preemptable
+	h.preemptable = false
+	if t.preemptor != nil {
+		settings := t.preemptor.Preemption()
+		h.preemptable = settings.Interval > 0 && !settings.ObserveOnly && t.preemptor.MayLose(h.gang.account(), h.gang.amount)
+	}
+	if h.preemptable != was {
+		t.plans++
+	}
 }
 
 // setExempt replaces the applications that are exempt from a hold.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"heddle/internal/yarn"
 )
@@ -31,6 +32,7 @@ type Partition struct {
 	hold           *hold         // the one that has booked its nodes, or nil
 	held           nodeIndex     // the pinned nodes that have something idle, by that
 	withheld       yarn.Resource // what is idle on them, and not free
+	nextOverdue    time.Time     // before which no gang may have the hold out of turn
 	gangsSettledAt uint64        // the holdTable.attemptVersion at which none of its gangs had anything to do
 }
 

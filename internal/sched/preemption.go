@@ -26,6 +26,11 @@ type Preemptor interface {
 	// Selectors starts a round in r.Partition, and returns its candidate selectors in the order in which they are to
 	// run. It is called in every round, even if nothing is pending.
 	Selectors(r *PreemptionRound) []CandidateSelector
+
+	// MayLose reports whether an application could be a victim if it held so much more.
+	MayLose(app *Account, more yarn.Resource) bool
+	// MayTakeFrom reports whether an application is entitled to so much more, at the cost of one that MayLose.
+	MayTakeFrom(app *Account, more yarn.Resource, victim *Account) bool
 }
 
 // PreemptionSettings is how a policy's rounds are run.

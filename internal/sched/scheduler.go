@@ -77,6 +77,7 @@ func (s *Scheduler) buildParts(epoch int64) {
 	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, onlyAtHeartbeat: byHeartbeat}
 	s.claims = claimTable{nodes: &s.nodes, reservations: &s.reservations, triggers: &s.triggers}
 	s.holds = holdTable{calc: &s.calc, triggers: &s.triggers, nodes: &s.nodes, tree: &s.tree, reservations: &s.reservations}
+	s.holds.preemptor, _ = s.policy.(Preemptor)
 	s.committer = committer{
 		settings: &s.settings,
 		policy:   s.policy,
@@ -145,6 +146,9 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 		}
 	}
 	if !s.gangs.isIdle() {
+		if !s.preemption.fastForwarded { // a simulation shows no estimates
+			s.gangs.forecast(s.partitions)
+		}
 		wake = earliest(wake, s.gangs.wake())
 	}
 	return s.committer.grants, wake

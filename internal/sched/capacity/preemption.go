@@ -25,6 +25,19 @@ func (p *policy) Preemption() sched.PreemptionSettings {
 	return sched.PreemptionSettings{Interval: c.interval, ObserveOnly: c.observeOnly, Negotiable: true}
 }
 
+// MayLose implements sched.Preemptor. The leaf must be above its guaranteed capacity, beyond the dead zone.
+func (p *policy) MayLose(app *sched.Account, more yarn.Resource) bool {
+	q := leafOf(app)
+	retained := times(q.guaranteed, float32(1+p.config.preemption.deadZone))
+	return !q.preemptionDisabled && q.calc.less(retained, p.s.Allocated(q.account).Add(more))
+}
+
+// MayTakeFrom implements sched.Preemptor. Only another leaf may, within its guaranteed capacity.
+func (p *policy) MayTakeFrom(app *sched.Account, more yarn.Resource, victim *sched.Account) bool {
+	q := leafOf(app)
+	return app.Queue != victim.Queue && p.s.Fits(p.s.Allocated(q.account).Add(more), q.guaranteed)
+}
+
 // A roundState is what the selectors of one round in one partition share.
 //
 // There are two views of resource usage. s.Allocated is what is held now, and is constant during the round.

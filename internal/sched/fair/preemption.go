@@ -41,6 +41,21 @@ func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	}
 }
 
+// MayLose implements sched.Preemptor. The application must be above its fair share, and its leaf above its minimum share.
+func (p *policy) MayLose(app *sched.Account, more yarn.Resource) bool {
+	q := queueOf(app.Queue)
+	return !q.preemption.notPreemptable && p.magnitude(q, app.Used.Add(more)) > p.appFairShare(app.App) &&
+		p.magnitude(q, app.Queue.Account().Used.Add(more)) > p.magnitude(q, q.min)
+}
+
+// MayTakeFrom implements sched.Preemptor. The application must stay within a share for which its queue preempts.
+func (p *policy) MayTakeFrom(app *sched.Account, more yarn.Resource, victim *sched.Account) bool {
+	q := queueOf(app.Queue)
+	withinFairShare := p.magnitude(q, app.Used.Add(more)) <= q.preemption.fairShareThreshold*p.appFairShare(app.App)
+	withinMinShare := app.Queue != victim.Queue && p.magnitude(q, app.Queue.Account().Used.Add(more)) <= p.magnitude(q, q.min)
+	return q.preemption.fairShareTimeout != never && withinFairShare || q.preemption.minShareTimeout != never && withinMinShare
+}
+
 // A roundState is what the selectors of one round share.
 type preemptionRound struct {
 	*policy
