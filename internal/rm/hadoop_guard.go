@@ -95,7 +95,7 @@ func (g *hadoopGuard) hadoopHasRunSince(ctx context.Context, from *hadoopstore.S
 	if err != nil && !errors.Is(err, hadoopstore.ErrAbsent) {
 		g.log.Warn("cannot tell whether Hadoop's ResourceManager has run since the switch", "cause", err)
 	}
-	return err == nil && !bytes.Equal(stamp, mark.Stamp)
+	return len(stamp) > 0 && !bytes.Equal(stamp, mark.Stamp)
 }
 
 // mayBeLive lists the applications above an id that are live, or whose records cannot be read. An unreadable part of a
