@@ -139,7 +139,7 @@ func (r *run) learnSpec(ctx context.Context, id string) (amLogs string, err erro
 		}
 		r.out.Progress(Progress{Reason: "the ApplicationMaster's node does not answer: " + err.Error()})
 	}
-	return "", fmt.Errorf("%s ended %s, and has no ApplicationMaster to tell of its tasks: %s",
+	return "", fmt.Errorf("%s ended %s: %s\nNo ApplicationMaster tells of its tasks; `heddle logs -applicationId %[1]s` has any output",
 		id, strings.ToUpper(string(f.status.State)), f.status.Diagnostics)
 }
 
