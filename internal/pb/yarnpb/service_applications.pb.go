@@ -1883,7 +1883,7 @@ func (x *GetResourceProfileRequestProto) GetProfile() string {
 
 type GetResourceProfileResponseProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Resource      *ResourceProto         `protobuf:"bytes,1,req,name=resource" json:"resource,omitempty"`
+	Resources     *ResourceProto         `protobuf:"bytes,1,req,name=resources" json:"resources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1918,9 +1918,9 @@ func (*GetResourceProfileResponseProto) Descriptor() ([]byte, []int) {
 	return file_yarnpb_service_applications_proto_rawDescGZIP(), []int{37}
 }
 
-func (x *GetResourceProfileResponseProto) GetResource() *ResourceProto {
+func (x *GetResourceProfileResponseProto) GetResources() *ResourceProto {
 	if x != nil {
-		return x.Resource
+		return x.Resources
 	}
 	return nil
 }
@@ -2032,9 +2032,9 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"#GetAllResourceProfilesResponseProto\x12O\n" +
 	"\x11resource_profiles\x18\x01 \x02(\v2\".heddle.yarn.ResourceProfilesProtoR\x10resourceProfiles\":\n" +
 	"\x1eGetResourceProfileRequestProto\x12\x18\n" +
-	"\aprofile\x18\x01 \x02(\tR\aprofile\"Y\n" +
-	"\x1fGetResourceProfileResponseProto\x126\n" +
-	"\bresource\x18\x01 \x02(\v2\x1a.heddle.yarn.ResourceProtoR\bresource*?\n" +
+	"\aprofile\x18\x01 \x02(\tR\aprofile\"[\n" +
+	"\x1fGetResourceProfileResponseProto\x128\n" +
+	"\tresources\x18\x01 \x02(\v2\x1a.heddle.yarn.ResourceProtoR\tresources*?\n" +
 	"\x1dApplicationsRequestScopeProto\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
@@ -2198,7 +2198,7 @@ var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	55, // 33: heddle.yarn.GetQueueUserAclsInfoResponseProto.queue_user_acls:type_name -> heddle.yarn.QueueUserACLInfoProto
 	56, // 34: heddle.yarn.GetAllResourceTypeInfoResponseProto.resource_type_info:type_name -> heddle.yarn.ResourceTypeInfoProto
 	57, // 35: heddle.yarn.GetAllResourceProfilesResponseProto.resource_profiles:type_name -> heddle.yarn.ResourceProfilesProto
-	40, // 36: heddle.yarn.GetResourceProfileResponseProto.resource:type_name -> heddle.yarn.ResourceProto
+	40, // 36: heddle.yarn.GetResourceProfileResponseProto.resources:type_name -> heddle.yarn.ResourceProto
 	58, // 37: heddle.yarn.ApplicationClientProtocolService.getNewApplication:input_type -> heddle.yarn.Empty
 	2,  // 38: heddle.yarn.ApplicationClientProtocolService.submitApplication:input_type -> heddle.yarn.SubmitApplicationRequestProto
 	3,  // 39: heddle.yarn.ApplicationClientProtocolService.forceKillApplication:input_type -> heddle.yarn.KillApplicationRequestProto

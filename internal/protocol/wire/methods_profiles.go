@@ -33,10 +33,10 @@ var ResourceProfile = method("getResourceProfile",
 		}),
 	message(
 		func(e *encoder, v yarn.Resource) *pb.GetResourceProfileResponseProto {
-			return &pb.GetResourceProfileResponseProto{Resource: e.resource(v)}
+			return &pb.GetResourceProfileResponseProto{Resources: e.resource(v)}
 		},
 		func(d *decoder, p *pb.GetResourceProfileResponseProto) yarn.Resource {
-			return d.amount(p.GetResource())
+			return d.amount(p.GetResources())
 		}))
 
 func (e *encoder) profiles(profiles yarn.ResourceProfiles) *pb.ResourceProfilesProto {
