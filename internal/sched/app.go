@@ -26,19 +26,18 @@ type App struct {
 	Policy  any // the policy's own data
 	Owner   any // the caller's own data
 
-	nodes     *nodeTracker
-	active    bool
-	accounts  []*Account // one for each partition that it uses
-	attempt   yarn.AttemptID
-	sequence  int64 // the number of its attempt's last container
-	asks      map[schedulerRequestKey]*Ask
-	blacklist map[string]bool
-	unfetched []*Container // the grants since the AM's last allocate response, oldest first
-	am        *Container
-
-	gangMissing     int32 // see SetGang
-	hasGangRequests bool  // some ask of this attempt has had the id of one
-	timing
+	nodes           *nodeTracker
+	active          bool
+	timed           bool       // it has had a deadline or a time limit, so its containers have leases
+	hasGangRequests bool       // some ask of this attempt has had the id of one
+	gangMissing     int32      // see SetGang
+	accounts        []*Account // one for each partition that it uses
+	attempt         yarn.AttemptID
+	sequence        int64 // the number of its attempt's last container
+	asks            map[schedulerRequestKey]*Ask
+	blacklist       map[string]bool
+	unfetched       []*Container // the grants since the AM's last allocate response, oldest first
+	am              *Container
 
 	marked      map[*Container]bool     // its containers that are marked for preemption
 	constraints []yarn.TaggedConstraint // those that its AM registered with
@@ -48,6 +47,7 @@ type App struct {
 	rack       yarn.RackRule
 	members    []*Container // of its gangs that run
 	exemptFrom map[*hold]bool
+	timing
 
 	// The first of accounts, and its demand, are held by value so that a release follows one pointer and not four.
 	defaultAccount Account

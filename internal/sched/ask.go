@@ -51,6 +51,7 @@ type Ask struct {
 
 	unfetched int32      // its grants that the AM has not fetched yet
 	grows     *Container // for a container increase: the container that is to take Size more
+	hold      *hold      // for its next container; see gangScheduler.holdForLargeAsk
 	sizeBit   sizeBitmap // the bit of its size, while it is open
 	bits      sizeBitmap // what it adds to demand.sizes; see demandTracker.updateBits
 
@@ -59,7 +60,6 @@ type Ask struct {
 	spec        *constraintSpec
 	claims      []*preemptionClaim // oldest first
 
-	hold         *hold  // for its next container; see gangScheduler.holdForLargeAsk
 	holdFailedAt uint64 // the holdTable.version at which it last got none
 }
 

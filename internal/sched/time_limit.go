@@ -31,7 +31,6 @@ type lease struct {
 type timing struct {
 	deadline  time.Time
 	timeLimit time.Duration // of each container but the AM
-	timed     bool          // it has had one of the two, so its containers have leases
 	timedSlot int           // in holdTable.timedApps
 	lastLease *lease        // of its tasks
 	lastEnd   time.Time     // the latest limitEnd of its tasks
@@ -88,7 +87,7 @@ func latest(a, b time.Time) time.Time {
 
 // endsBy reports whether a container that is granted now is due to end by a time.
 func (t *timing) endsBy(now, by time.Time, am bool) bool {
-	if !t.timed || by.IsZero() {
+	if by.IsZero() {
 		return false
 	}
 	return t.timeLimit > 0 && !am && !now.Add(t.timeLimit).After(by) || !t.deadline.IsZero() && !t.deadline.After(by)
