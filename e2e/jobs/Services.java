@@ -6,12 +6,17 @@ import org.apache.hadoop.yarn.service.api.records.Service;
 import org.apache.hadoop.yarn.service.api.records.ServiceState;
 import org.apache.hadoop.yarn.service.client.ServiceClient;
 
-/** Drives the YARN service that its argument names. It reads one command a line, and answers each with the service's status. */
+/**
+ * Drives one YARN service. Its arguments are the service's name and the registry's ZooKeeper. It reads one command a line, and
+ * answers each with the service's status.
+ */
 public class Services {
   public static void main(String[] args) throws Exception {
     String name = args[0];
     ServiceClient client = new ServiceClient();
-    client.init(new YarnConfiguration());
+    YarnConfiguration conf = new YarnConfiguration();
+    conf.set("hadoop.registry.zk.quorum", args[1]);
+    client.init(conf);
     client.start();
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
     for (String line = commands.readLine(); line != null; line = commands.readLine()) {

@@ -84,7 +84,8 @@ func TestRetriesFollowThePolicy(t *testing.T) {
 func TestAContainerWaitsForItsRetryWithItsMemory(t *testing.T) {
 	c := recoveringCluster(t, map[string]string{keyMinRetryInterval: "3600000", keyMemory: "1024"})
 	m := c.am(1)
-	id := m.start(withRetry(shell("echo one >><LOG_DIR>/launches; exit 3"), yarn.ContainerRetryContext{Policy: 1, MaxRetries: 1}))
+	once := yarn.ContainerRetryContext{Policy: yarn.RetryOnAllErrors, MaxRetries: 1}
+	id := m.start(withRetry(shell("echo one >><LOG_DIR>/launches; exit 3"), once))
 	m.awaitDiagnostics(id, "exit code 3. Retry 1 follows in 1h0m0s")
 	c.restart(func() {})
 	m = c.am(1)
@@ -132,4 +133,16 @@ func TestARunningContainerHasItsNodesAddress(t *testing.T) {
 		t.Errorf("a container with no process has the address %+v", got)
 	}
 	wantError(t, m.Restart(t.Context(), waiting), "needs a container that is running")
+}
+
+// BenchmarkRetries measures one retry of a command that fails at once, with recovery and with no wait between launches.
+func BenchmarkRetries(b *testing.B) {
+	c := recoveringCluster(b, map[string]string{keyMinRetryInterval: "0"})
+	const batch = 100 // so that each container ends well within the wait for it
+	m := c.am(1)
+	b.ResetTimer()
+	for left := b.N; left > 0; left -= batch {
+		retry := yarn.ContainerRetryContext{Policy: yarn.RetryOnAllErrors, MaxRetries: int32(min(left, batch) - 1)}
+		wantEnd(b, c.awaitEnd(b, m.start(withRetry(shell("false"), retry))), 1, "")
+	}
 }
