@@ -48,6 +48,7 @@ var commands = []command{
 	nodeCommand,
 	queueCommand,
 	clusterCommand,
+	nodeAttributesCommand,
 	topCommand,
 	rmadminCommand,
 	completionCommand,

@@ -11,14 +11,16 @@ import (
 
 var clusterCommand = command{
 	name:     "cluster",
-	synopsis: "--list-node-labels",
-	summary:  "List the labels of the cluster's nodes",
-	about:    "Lists the labels that nodes may have, and whether each is exclusive, like Hadoop's `yarn cluster`.",
+	synopsis: "--list-node-labels | --list-node-attributes",
+	summary:  "List the labels or the attributes of the cluster's nodes",
+	about:    "Lists the labels that nodes may have, and whether each is exclusive, or their attributes, like Hadoop's `yarn cluster`.",
 	examples: []string{"heddle cluster --list-node-labels"},
-	options:  []option{{name: "--list-node-labels", alias: "-lnl", usage: "list the labels", verb: connected(listLabels)}},
+	options: []option{
+		{name: "--list-node-labels", alias: "-lnl", usage: "list the labels", verb: connected(listLabels)},
+		{name: "--list-node-attributes", alias: "-lna", usage: "list the attributes", verb: connected(listClusterAttributes)},
+	},
 	hadoop: &hadoopRules{
 		unsupported: map[string][]string{
-			"node attributes": {"--list-node-attributes", "-lna"},
 			"a store of node labels apart from the ResourceManager": {"--directly-access-node-label-store", "-dnl"},
 		},
 		unknownStatus: statusThrown,

@@ -108,7 +108,7 @@ func formatNodeReport(n yarn.NodeReport, types yarn.ResourceTypes) string {
 	p.field("CPU-Used", fmt.Sprint(n.Used[yarn.VCores], " vcores"))
 	p.field("CPU-Capacity", fmt.Sprint(n.Size[yarn.VCores], " vcores"))
 	p.field("Node-Labels", labelList(n.Labels))
-	p.field("Node Attributes", yarn.NotAvailable)
+	p.attributes(n.Attributes)
 	p.utilization(n)
 	for i, name := range types { // Hadoop prints no custom resource types, so they follow its lines
 		p.field(name+"-Used", n.Used[yarn.FirstCustom+i])
@@ -137,15 +137,16 @@ func labelList(labels []string) string {
 }
 
 type nodeJSON struct {
-	ID           string           `json:"id"`
-	State        string           `json:"state"`
-	Rack         string           `json:"rack"`
-	HTTPAddress  string           `json:"httpAddress"`
-	Containers   int32            `json:"containers"`
-	Size         map[string]int64 `json:"size"`
-	Allocated    map[string]int64 `json:"allocated"`
-	HealthReport string           `json:"healthReport"`
-	Labels       []string         `json:"labels"`
+	ID           string            `json:"id"`
+	State        string            `json:"state"`
+	Rack         string            `json:"rack"`
+	HTTPAddress  string            `json:"httpAddress"`
+	Containers   int32             `json:"containers"`
+	Size         map[string]int64  `json:"size"`
+	Allocated    map[string]int64  `json:"allocated"`
+	HealthReport string            `json:"healthReport"`
+	Labels       []string          `json:"labels"`
+	Attributes   map[string]string `json:"attributes"`
 
 	// These are empty under Hadoop's ResourceManager, which does not report them.
 	Implementation string `json:"implementation"`
@@ -157,7 +158,7 @@ func (c *commandLine) nodeJSON(n yarn.NodeReport) nodeJSON {
 	return nodeJSON{
 		ID: n.ID.String(), State: n.State.String(), Rack: n.Rack, HTTPAddress: n.HTTPAddress, Containers: n.Containers,
 		Size: amounts(types, n.Size), Allocated: amounts(types, n.Used), HealthReport: n.HealthReport,
-		Labels:         append([]string{}, n.Labels...),
+		Labels: append([]string{}, n.Labels...), Attributes: attributesJSON(n.Attributes),
 		Implementation: n.Software.Implementation, Version: n.Software.Version,
 	}
 }

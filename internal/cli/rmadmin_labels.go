@@ -90,38 +90,47 @@ func parseRemovedLabels(text string) (yarn.LabelChange, error) {
 
 // parseNodeLabels reads "a=gpu b:8041=spot c=", and the older "a,gpu". Hadoop: RMAdminCLI.buildNodeLabelsMapFromStr.
 func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
-	// The text is often "$(cat FILE)", so it may start with a byte-order mark. UTF-16 cannot be read, because the shell
-	// has dropped its NUL bytes.
-	if first, size := utf8.DecodeRuneInString(text); first == utf8.RuneError && size == 1 {
-		return change, errors.New("the list of nodes is not UTF-8 text; save its file as UTF-8")
-	}
-	decoded, err := bom.Decode([]byte(text), encoding.Nop)
+	words, err := nodeWords(text)
 	if err != nil {
 		return change, err
 	}
-	for line := range strings.Lines(string(decoded)) {
-		for _, word := range uncommented(line) {
-			node, rest, found := strings.Cut(word, "=")
-			if !found {
-				node, rest, _ = strings.Cut(word, ",")
-			}
-			entry := yarn.NodeLabel{}
-			entry.Node, err = yarn.ParseHostOrNode(node)
-			if err != nil {
-				return change, err
-			}
-			labels := slices.Compact(conf.SplitList(rest))
-			if len(labels) > 1 {
-				return change, fmt.Errorf("%d labels are given for %s; a node can have only one", len(labels), node)
-			}
-			entry.Label = strings.Join(labels, "")
-			change.Replace = append(change.Replace, entry)
+	for _, word := range words {
+		node, rest, found := strings.Cut(word, "=")
+		if !found {
+			node, rest, _ = strings.Cut(word, ",")
 		}
+		entry := yarn.NodeLabel{}
+		entry.Node, err = yarn.ParseHostOrNode(node)
+		if err != nil {
+			return change, err
+		}
+		labels := slices.Compact(conf.SplitList(rest))
+		if len(labels) > 1 {
+			return change, fmt.Errorf("%d labels are given for %s; a node can have only one", len(labels), node)
+		}
+		entry.Label = strings.Join(labels, "")
+		change.Replace = append(change.Replace, entry)
 	}
 	if len(change.Replace) == 0 {
 		return change, errors.New("no node is given; write HOST=LABEL, or HOST:PORT=LABEL")
 	}
 	return change, nil
+}
+
+// nodeWords splits a list of nodes, and drops its comments. The text is often "$(cat FILE)", so it may start with a byte-order mark.
+// UTF-16 cannot be read, because the shell has dropped its NUL bytes.
+func nodeWords(text string) (words []string, err error) {
+	if first, size := utf8.DecodeRuneInString(text); first == utf8.RuneError && size == 1 {
+		return nil, errors.New("the list of nodes is not UTF-8 text; save its file as UTF-8")
+	}
+	decoded, err := bom.Decode([]byte(text), encoding.Nop)
+	if err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(string(decoded)) {
+		words = append(words, uncommented(line)...)
+	}
+	return words, nil
 }
 
 // uncommented returns a line's words without its comments. As in Hadoop, a # directly before HOST=LABEL comments out that

@@ -20,7 +20,7 @@ var stateCommand = command{
 	synopsis: "import [--dry-run] [--skip-unreadable] [--json] [--conf DIR] [-D key=value]...",
 	summary:  "Import the state of Hadoop's ResourceManager, so that its applications go on",
 	about: `Reads the store that the configuration names for Hadoop's ResourceManager, in ZooKeeper, on a file system or in
-LevelDB, and writes Heddle's state from it: live and ended applications, keys, delegation tokens and node labels.
+LevelDB, and writes Heddle's state from it: live and ended applications, keys, delegation tokens, node labels and attributes.
 Stop Hadoop's ResourceManager first. Run this on its machine, as the user and with the settings that Heddle's will have.
 It never changes Hadoop's store, never overwrites Heddle's state, and can be run again if it is cut short.`,
 	examples: []string{
@@ -88,20 +88,21 @@ func importState(ctx context.Context, c *commandLine) error {
 }
 
 type importReport struct {
-	Imported         bool                `json:"imported"`
-	From             string              `json:"from"`
-	To               string              `json:"to"`
-	Live             []importedApp       `json:"live"`
-	Ended            int                 `json:"ended"`
-	Attempts         int                 `json:"attempts"`
-	AMRMKeys         int                 `json:"amrmKeys"`
-	DelegationKeys   int                 `json:"delegationKeys"`
-	DelegationTokens int                 `json:"delegationTokens"`
-	Labels           int                 `json:"labels"`
-	LabelledNodes    int                 `json:"labelledNodes"`
-	Epoch            int64               `json:"epoch"`
-	Unreadable       []hadoopstore.Fault `json:"unreadable"`
-	Notes            []hadoopstore.Fault `json:"notes"`
+	Imported            bool                `json:"imported"`
+	From                string              `json:"from"`
+	To                  string              `json:"to"`
+	Live                []importedApp       `json:"live"`
+	Ended               int                 `json:"ended"`
+	Attempts            int                 `json:"attempts"`
+	AMRMKeys            int                 `json:"amrmKeys"`
+	DelegationKeys      int                 `json:"delegationKeys"`
+	DelegationTokens    int                 `json:"delegationTokens"`
+	Labels              int                 `json:"labels"`
+	LabelledNodes       int                 `json:"labelledNodes"`
+	HostsWithAttributes int                 `json:"hostsWithAttributes"`
+	Epoch               int64               `json:"epoch"`
+	Unreadable          []hadoopstore.Fault `json:"unreadable"`
+	Notes               []hadoopstore.Fault `json:"notes"`
 }
 
 type importedApp struct {
@@ -118,7 +119,7 @@ func newImportReport(state *rm.Import, imported bool) *importReport {
 	r := &importReport{
 		Imported: imported, From: state.From, To: state.To, Live: []importedApp{}, Ended: len(state.Ended), Epoch: state.Epoch,
 		DelegationKeys: len(state.Delegations.Keys), DelegationTokens: len(state.Delegations.Tokens),
-		Labels: len(state.Labelling.Labels), LabelledNodes: len(state.Labelling.Nodes),
+		Labels: len(state.Labelling.Labels), LabelledNodes: len(state.Labelling.Nodes), HostsWithAttributes: len(state.Attributes),
 		Unreadable: append([]hadoopstore.Fault{}, state.Faults...), Notes: append([]hadoopstore.Fault{}, state.Notes...),
 	}
 	for _, key := range []yarn.MasterKey{state.AMRMKeys.Current, state.AMRMKeys.Next} {
@@ -151,6 +152,7 @@ func (r *importReport) text(succeeded bool) string {
 	fmt.Fprintf(&out, "%s, and %s with %s\n",
 		plural(r.AMRMKeys, "AMRM key"), plural(r.DelegationTokens, "delegation token"), plural(r.DelegationKeys, "key"))
 	fmt.Fprintf(&out, "%s, on %s\n", plural(r.Labels, "node label"), plural(r.LabelledNodes, "node"))
+	fmt.Fprintf(&out, "Node attributes of %s\n", plural(r.HostsWithAttributes, "host"))
 	fmt.Fprintf(&out, "Container ids go on from epoch %d\n", r.Epoch)
 
 	table := section(&out, "Live applications", len(r.Live))

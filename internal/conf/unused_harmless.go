@@ -15,6 +15,7 @@ var harmlessSettings = []struct {
 		nm + "container-localizer.*", "hadoop.security.java.*", "hadoop.security.secure.random.*", "hadoop.security.random.*",
 		"hadoop.security.openssl.*", "hadoop.security.uid.cache.secs", "hadoop.security.resolver.impl", "hadoop.rpc.socket.factory.*",
 		nm + "resource-calculator.class", nm + "container-monitor.*.class", "yarn.node-labels.fs-store.impl.class",
+		"yarn.node-attribute.fs-store.impl.class",
 		"yarn.log-aggregation.file-controller.*", "yarn.is.minicluster", "yarn.registry.class",
 	}},
 	{"it is for Hadoop's dispatcher of events", patterns{"yarn.dispatcher.*", nm + "dispatcher.*"}},

@@ -68,13 +68,6 @@ var missingFeatures = []missingFeature{
 		tunedBy:          patterns{rm + "reservation-system.*", "yarn.acl.reservation-enable"},
 	},
 	{
-		consequence: "nodes have no attributes, and a request that names one is refused",
-		affects:     "applications that ask for node attributes",
-		fix:         "use node labels",
-		enabledBy:   patterns{nm + "node-attributes.provider"},
-		tunedBy:     patterns{nm + "node-attributes.*", "yarn.node-attribute.*"},
-	},
-	{
 		consequence: "no provider gives nodes their labels from the ResourceManager's side",
 		affects:     "applications that ask for a label",
 		fix:         "use `yarn rmadmin -replaceLabelsOnNode`, or " + nm + "node-labels.provider",

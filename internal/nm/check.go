@@ -38,11 +38,8 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	s.limits.IsolateGPUs(isolation.Major, isolation.Required)
 	s.limits.Check(m)
 	s.health.CheckScripts(m)
-	if script := s.label.script; script != nil {
-		if err := conf.CanRun(script[0]); err != nil {
-			m.Warn(keyLabelScript, fmt.Sprintf("the node reports no label: %v", err), "name a program that the node can run")
-		}
-	}
+	s.label.check(m)
+	s.attributes.check(m)
 	return m.Findings
 }
 

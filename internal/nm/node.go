@@ -125,7 +125,8 @@ func (n *Node) serve(ctx context.Context, m *containerManager, containerPort, we
 		tracker:      tracker,
 		manager:      m,
 		tokens:       recoverTokenVerifier(journal, records),
-		labels:       &labelProvider{settings: s.label, log: m.log},
+		labels:       &provider[string]{providerSettings: s.label, log: m.log},
+		attributes:   &provider[yarn.NodeAttributes]{providerSettings: s.attributes, log: m.log},
 		log:          m.log,
 		onRegistered: sync.OnceFunc(func() { close(n.registered) }),
 	}
@@ -163,6 +164,7 @@ func runServices(ctx context.Context, updater *statusUpdater, containerPort, web
 	services.Add("web", service.ReadyAtOnce(serveWeb))
 	services.Add("container port", service.ReadyAtOnce(serveRPC))
 	services.Add("partition", service.Func(updater.labels.run))
+	services.Add("attributes", service.Func(updater.attributes.run))
 	services.Add("status updater", service.ReadyAtOnce(updater.run))
 	return services.Run(ctx, ready)
 }

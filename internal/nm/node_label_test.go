@@ -9,6 +9,11 @@ import (
 	"heddle/internal/yarn"
 )
 
+const (
+	keyProvider    = prefix + "node-labels.provider"
+	keyLabelScript = keyProvider + ".script.path"
+)
+
 func TestARefusedLabelIsOfferedAgainAndLoggedOnce(t *testing.T) {
 	c := startCluster(t, map[string]string{
 		keyProvider: "config", keyProvider + ".configured-node-partition": "fast", prefix + "node-labels.resync-interval-ms": "0",

@@ -62,11 +62,12 @@ type Settings struct {
 	peers      listen.Access
 	webFilters listen.Filters
 
-	types   yarn.ResourceTypes
-	size    yarn.Resource // what the node offers to containers
-	gpus    gpu.Settings
-	devices gpu.Devices // found when the node starts
-	label   labelSettings
+	types      yarn.ResourceTypes
+	size       yarn.Resource // what the node offers to containers
+	gpus       gpu.Settings
+	devices    gpu.Devices // found when the node starts
+	label      providerSettings[string]
+	attributes providerSettings[yarn.NodeAttributes]
 
 	localDirs        dirs.Roots
 	logDirs          dirs.Roots
@@ -127,7 +128,8 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	}
 	s.minRetryInterval = r.Millis(prefix+"container-retry-minimum-interval-ms", time.Second, 0)
 	s.readSecurity(r, cluster)
-	s.label = readLabelSettings(r)
+	s.label = readProviderSettings(r, &nodeLabel)
+	s.attributes = readProviderSettings(r, &nodeAttributes)
 	s.readPorts(c, r)
 	executorErr := s.readExecutor(r, os.Geteuid())
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores], s.executor.File.Section("cgroups"))

@@ -37,7 +37,8 @@ type statusUpdater struct {
 	tracker      protocol.ResourceTracker
 	manager      *containerManager
 	tokens       *tokenVerifier
-	labels       *labelProvider
+	labels       *provider[string]
+	attributes   *provider[yarn.NodeAttributes]
 	log          *slog.Logger
 	onRegistered func() // called after each registration
 
@@ -111,7 +112,8 @@ func (u *statusUpdater) recordCallResult(err error) {
 func (u *statusUpdater) register(ctx context.Context) error {
 	m := u.manager
 	containers, apps := m.registrationReports()
-	label := u.labels.label.Load()
+	label := u.labels.value.Load()
+	attributes := u.attributes.value.Load()
 	done := u.tokens.beginRegistration()
 	defer done()
 	response, err := u.tracker.RegisterNode(ctx, yarn.RegisterNodeManagerRequest{
@@ -123,6 +125,7 @@ func (u *statusUpdater) register(ctx context.Context) error {
 		Containers: containers,
 		Apps:       apps,
 		Label:      label,
+		Attributes: attributes,
 		Recovery:   new(m.store.enabled()),
 		AsRoot:     os.Geteuid() == 0 && !m.settings.executor.AsOwners,
 
@@ -139,6 +142,7 @@ func (u *statusUpdater) register(ctx context.Context) error {
 	u.tokens.applyRegistration(response)
 	m.store.flush()
 	u.labels.recordResponse(label, response.LabelAccepted, response.Diagnostics)
+	u.attributes.recordResponse(attributes, response.AttributesAccepted, response.Diagnostics)
 	m.resizeNode(cmp.Or(response.Size, m.settings.size)) // a ResourceManager that names no size has taken the registered one
 	m.aggregator.RepeatReports()
 	u.registered = true
@@ -186,6 +190,7 @@ func (u *statusUpdater) heartbeat(ctx context.Context) error {
 	m.markDelivered(request.Containers)
 	m.aggregator.MarkDelivered(request.Logs)
 	u.labels.recordResponse(request.Label, response.LabelAccepted, response.Diagnostics)
+	u.attributes.recordResponse(request.Attributes, response.AttributesAccepted, response.Diagnostics)
 	return nil
 }
 
@@ -203,7 +208,8 @@ func (u *statusUpdater) heartbeatRequest() yarn.NodeHeartbeatRequest {
 		Health:     m.disks.health.Health(),
 		Containers: m.heartbeatStatuses(fullReport),
 		Logs:       m.aggregator.PendingReports(),
-		Label:      u.labels.labelToSend(),
+		Label:      u.labels.toSend(),
+		Attributes: u.attributes.toSend(),
 		KeepAlive:  m.keepAliveApps(),
 
 		TokenSequenceNo: u.tokenSequenceNo,

@@ -26,7 +26,8 @@ func onFakeClock(t *testing.T, test func(*timed)) {
 		rm := newFakeRM(time.Second)
 		m := newContainerManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
 		defer m.shutDown()
-		u := &statusUpdater{tracker: rm, manager: m, tokens: &tokenVerifier{}, labels: &labelProvider{}, log: log, onRegistered: func() {}}
+		u := &statusUpdater{tracker: rm, manager: m, tokens: &tokenVerifier{}, labels: &provider[string]{},
+			attributes: &provider[yarn.NodeAttributes]{}, log: log, onRegistered: func() {}}
 		c := &timed{fakeRM: rm, t: t, u: u, stop: background(t, u.run)}
 		c.pass(100 * time.Millisecond)
 		test(c)

@@ -24,6 +24,7 @@ func ServeAdmin(server Registry, types yarn.ResourceTypes, impl Admin) {
 	handle(t, wire.AddLabels, noResponse(impl.ChangeLabels))
 	handle(t, wire.RemoveLabels, noResponse(impl.ChangeLabels))
 	handle(t, wire.ReplaceLabels, noResponse(impl.ChangeLabels))
+	handle(t, wire.ChangeAttributes, noResponse(impl.ChangeAttributes))
 	t.register(server)
 }
 

@@ -40,9 +40,7 @@ func ServeApplications(server Registry, types yarn.ResourceTypes, impl Applicati
 	})
 
 	handle(t, wire.ResourceTypes, func(context.Context, wire.None) (yarn.ResourceTypes, error) { return types, nil })
-	for _, name := range []string{"getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"} {
-		t.set(name, fixed(nil)) // nodes have no attributes
-	}
+	handleAttributes(t, impl)
 	handleResourceProfiles(t, impl)
 	t.refuse(yarn.ErrRefused, "the reservation system",
 		"getNewReservation", "submitReservation", "updateReservation", "deleteReservation", "listReservations")

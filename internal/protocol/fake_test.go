@@ -248,6 +248,14 @@ func (f *fake) NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error) {
 	return answer[[]yarn.NodeLabel](ctx, f, "NodeLabels")
 }
 
+func (f *fake) HostAttributes(ctx context.Context, hosts []string) ([]yarn.HostAttributes, error) {
+	return answer[[]yarn.HostAttributes](ctx, f, "HostAttributes", hosts)
+}
+
+func (f *fake) ChangeAttributes(ctx context.Context, change yarn.AttributeChange) error {
+	return f.note(ctx, "ChangeAttributes", change)
+}
+
 func (f *fake) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
 	return f.note(ctx, "ChangeLabels", change)
 }

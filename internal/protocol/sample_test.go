@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"heddle/internal/yarn"
@@ -31,6 +32,7 @@ func (s *sampler) sample(t reflect.Type) reflect.Value {
 		name := fmt.Sprint("text", s.n)
 		p.All = []yarn.Constraint{
 			{Scope: yarn.ScopeNode, Label: name, HasLabel: true},
+			{Scope: yarn.ScopeNode, NotEqual: true, Attributes: []yarn.AttributeTarget{{Key: yarn.ParseAttributeKey(name), Values: []string{name}}}},
 			{Any: []yarn.Constraint{{Scope: yarn.ScopeRack, Min: 1, Max: 3, Targets: []yarn.TagTarget{
 				{Tags: []string{name}}, {Namespace: yarn.NamespaceNotSelf}, {Namespace: yarn.NamespaceAll},
 				{Namespace: yarn.NamespaceAppID, App: yarn.AppID{Cluster: s.n, Seq: 1}}, {Namespace: yarn.NamespaceAppTag, AppTag: name},
@@ -107,6 +109,8 @@ func makeValid(p any) {
 		}
 	case *yarn.Preempted: // the message has fields only for the seconds
 		v.Size, v.Containers, v.AMs = yarn.Resource{}, 0, 0
+	case *yarn.NodeAttributes:
+		slices.SortFunc(*v, func(a, b yarn.NodeAttribute) int { return a.Key.Compare(b.Key) })
 	case *yarn.LabelChange:
 		v.Add, v.Remove = nil, nil
 	case *yarn.QueueShares:

@@ -110,13 +110,9 @@ func TestWhatJavaSees(t *testing.T) {
 	}{
 		{adminService, "refreshQueues", "YarnException", "saving: short write"},
 		{applicationClientService, "submitReservation", "YarnException", "the reservation system (submitReservation)"},
-		{applicationClientService, "getNodesToAttributes", "", ""},
 	} {
 		raw := closing(t, rpc.NewClient(rpc.ClientConfig{Address: "rm:1", Protocol: c.service.name, User: "alice", Dial: n.dial}))
 		err := raw.Call(t.Context(), c.method, &pb.Empty{}, &pb.Empty{})
-		if c.class == "" && err == nil {
-			continue
-		}
 		got, ok := errors.AsType[*rpc.Error](err)
 		if !ok || got.Class != "org.apache.hadoop.yarn.exceptions."+c.class || !strings.Contains(got.Message, c.text) {
 			t.Errorf("%s: got %#v, want %q with %q", c.method, err, c.class, c.text)

@@ -61,6 +61,8 @@ type UnpagedCalls interface {
 	Labels(ctx context.Context) ([]yarn.Label, error)
 	// NodeLabels lists the hosts and the nodes that have a label, including the nodes that inherit it from their host.
 	NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error)
+	// HostAttributes lists the node attributes of the given hosts, or of all if none is given.
+	HostAttributes(ctx context.Context, hosts []string) ([]yarn.HostAttributes, error)
 }
 
 // AMProtocol is what an AM asks of the ResourceManager, on its scheduler port. The connection's AMRM token says which
@@ -118,4 +120,5 @@ type Admin interface {
 	Decommissioning(ctx context.Context) ([]yarn.NodeID, error)
 	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
 	ChangeLabels(ctx context.Context, change yarn.LabelChange) error
+	ChangeAttributes(ctx context.Context, change yarn.AttributeChange) error
 }

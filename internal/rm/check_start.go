@@ -80,7 +80,7 @@ func (s Settings) checkLabelStore(ctx context.Context, m *conf.Machine) {
 	if s.labelStore == nil || !s.core.Sched.Labels || s.labelStore.dir.Scheme != "file" {
 		return
 	}
-	_, err := s.labelStore.read(ctx)
+	_, err := s.labelStore.labels(ctx)
 	if err != nil {
 		m.Warn(labelStoreKey, fmt.Sprintf("cannot take over Hadoop's node labels: %v", err), "mend that, or add them with `yarn rmadmin`")
 	}

@@ -58,7 +58,8 @@ type Settings struct {
 	delegation          delegation.Settings
 	renewal             renewalSettings
 	hosts               hosts.Lists
-	labelStore          *hadoopLabelStore     // nil if none is named
+	labelStore          *hadoopNodeStore      // nil if none is named
+	attributeStore      *hadoopNodeStore      // likewise; only an import reads it
 	profiles            yarn.ResourceProfiles // nil if they are switched off
 
 	allocationFile    string      // empty unless the scheduler is Fair
@@ -122,6 +123,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		delegation:          delegation.ReadSettings(r),
 		hosts:               hosts.Read(r),
 		labelStore:          readLabelStore(c, r),
+		attributeStore:      readNodeStore(c, r, attributeStoreKey),
 
 		core:     core.ParseSettings(r, addresses.Types),
 		policy:   readPolicy(r),

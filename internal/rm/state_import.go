@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os/user"
 	"slices"
 	"time"
 
@@ -51,7 +50,7 @@ func (s Settings) importRules() hadoopstore.Rules {
 	return rules
 }
 
-// ReadHadoopState reads Hadoop's store and its labels. It changes nothing anywhere, and may run beside Hadoop's ResourceManager.
+// ReadHadoopState reads Hadoop's store, labels and node attributes. It changes nothing, and may run beside Hadoop's ResourceManager.
 func (s Settings) ReadHadoopState(ctx context.Context, log *slog.Logger) (*Import, error) {
 	from := s.hadoopStore()
 	if from == nil {
@@ -86,6 +85,7 @@ func (s Settings) ReadHadoopState(ctx context.Context, log *slog.Logger) (*Impor
 	}
 	i.keepHistory(state.Ended, rules.Now)
 	i.readLabels(ctx)
+	i.readAttributes(ctx)
 	i.rehearse(rules.Now)
 	return i, ctx.Err()
 }
@@ -103,34 +103,46 @@ func (i *Import) keepHistory(ended []*core.EndedApp, now time.Time) {
 	}
 }
 
-// readLabels also looks where Hadoop keeps labels by default. Hadoop: FileSystemNodeLabelsStore.getDefaultFSNodeLabelsRootDir.
 func (i *Import) readLabels(ctx context.Context) {
 	s := i.settings
 	if !s.core.Sched.Labels {
 		return
 	}
-	from := s.labelStore
-	if from == nil {
-		self, err := user.Current()
-		if err != nil {
-			return
+	i.fromNodeStore(s.labelStore, "node-labels", "node labels", func(from *hadoopNodeStore) error {
+		changes, err := from.labels(ctx)
+		if err == nil {
+			i.Labelling, err = core.ReplayLabelChanges(changes)
 		}
-		name := self.Username
-		if s.kerberos {
-			name = s.identity.Names.ShortOrWhole(s.account.Principal)
-		}
-		dir := yarn.URL{Scheme: "file", Port: -1, Path: "/tmp/hadoop-yarn-" + name + "/node-labels"}
-		from = &hadoopLabelStore{dir: dir, files: dfs.ReadSettings(s.source.Reader())}
-	}
-	changes, err := from.read(ctx)
-	if err == nil {
-		i.Labelling, err = core.ReplayLabelChanges(changes)
-	}
-	if err != nil {
-		i.Faults = append(i.Faults, hadoopstore.Fault{Record: dfs.Describe(from.dir), Reason: err.Error() + ", so node labels are left out"})
-	}
+		return err
+	})
 	if s.core.DistributedLabels {
 		i.Labelling.Nodes = nil
+	}
+}
+
+func (i *Import) readAttributes(ctx context.Context) {
+	i.fromNodeStore(i.settings.attributeStore, "node-attribute", "node attributes", func(from *hadoopNodeStore) error {
+		changes, err := from.attributes(ctx)
+		if err == nil {
+			i.Attributes, err = core.ReplayAttributeChanges(changes)
+		}
+		return err
+	})
+}
+
+// fromNodeStore reads the store that a setting names, or else Hadoop's default folder. A failure is a fault.
+func (i *Import) fromNodeStore(from *hadoopNodeStore, defaultFolder, what string, read func(*hadoopNodeStore) error) {
+	var err error
+	if from == nil {
+		from, err = i.settings.defaultNodeStore(defaultFolder)
+	}
+	record := defaultFolder
+	if err == nil {
+		record = dfs.Describe(from.dir)
+		err = read(&hadoopNodeStore{dir: from.dir, files: from.files, login: i.settings.account.Login})
+	}
+	if err != nil {
+		i.Faults = append(i.Faults, hadoopstore.Fault{Record: record, Reason: fmt.Sprintf("%v, so %s are left out", err, what)})
 	}
 }
 

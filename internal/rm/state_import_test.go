@@ -141,6 +141,27 @@ func TestAnImportBringsLabels(t *testing.T) {
 	}
 }
 
+func TestAnImportBringsNodeAttributes(t *testing.T) {
+	s := newSwitchingSite(t)
+	s.values[attributeStoreKey] = s.dir
+	record := func(op yarn.AttributeOp, list string) []byte {
+		hosts := []yarn.HostAttributes{{Host: "a", Attributes: attributes(list)}}
+		data, err := wire.ChangeAttributes.Request.Marshal(nil, yarn.AttributeChange{Op: op, Hosts: hosts})
+		ok(t, err)
+		return protowire.AppendBytes(nil, data)
+	}
+	log := filepath.Join(s.dir, "nodeattribute.editlog")
+	ok(t, os.WriteFile(filepath.Join(s.dir, "nodeattribute.mirror"), record(yarn.AttributesReplace, "old ssd"), 0o644))
+	ok(t, os.WriteFile(log, append([]byte{0, 0, 0, 1}, record(yarn.AttributesRemove, "old")...), 0o644))
+	if hosts := s.read().Attributes; len(hosts) != 1 || len(hosts[0].Attributes) != 1 || hosts[0].Attributes[0].Key.Name != "ssd" {
+		t.Errorf("the attributes are %v", hosts)
+	}
+	ok(t, os.WriteFile(log, []byte("garbage"), 0o644))
+	if faults := s.read().Faults; len(faults) != 1 || !strings.Contains(faults[0].Reason, log) {
+		t.Errorf("the faults are %+v", faults)
+	}
+}
+
 func TestAnImportWaitsForHadoopToStop(t *testing.T) {
 	s := newSwitchingSite(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -197,14 +197,15 @@ type NodeAttributeProto struct {
 	state          protoimpl.MessageState  `protogen:"open.v1"`
 	AttributeKey   *NodeAttributeKeyProto  `protobuf:"bytes,1,req,name=attribute_key,json=attributeKey" json:"attribute_key,omitempty"`
 	AttributeType  *NodeAttributeTypeProto `protobuf:"varint,2,opt,name=attribute_type,json=attributeType,enum=heddle.yarn.NodeAttributeTypeProto,def=1" json:"attribute_type,omitempty"`
-	AttributeValue *string                 `protobuf:"bytes,3,opt,name=attribute_value,json=attributeValue" json:"attribute_value,omitempty"`
+	AttributeValue *string                 `protobuf:"bytes,3,opt,name=attribute_value,json=attributeValue,def=" json:"attribute_value,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 // Default values for NodeAttributeProto fields.
 const (
-	Default_NodeAttributeProto_AttributeType = NodeAttributeTypeProto_STRING
+	Default_NodeAttributeProto_AttributeType  = NodeAttributeTypeProto_STRING
+	Default_NodeAttributeProto_AttributeValue = string("")
 )
 
 func (x *NodeAttributeProto) Reset() {
@@ -255,7 +256,7 @@ func (x *NodeAttributeProto) GetAttributeValue() string {
 	if x != nil && x.AttributeValue != nil {
 		return *x.AttributeValue
 	}
-	return ""
+	return Default_NodeAttributeProto_AttributeValue
 }
 
 // What a node says of itself. An empty list takes away those that it had.
@@ -804,11 +805,11 @@ const file_yarnpb_attributes_proto_rawDesc = "" +
 	"\x15NodeAttributeKeyProto\x125\n" +
 	"\x10attribute_prefix\x18\x01 \x01(\t:\n" +
 	"rm.yarn.ioR\x0fattributePrefix\x12%\n" +
-	"\x0eattribute_name\x18\x02 \x02(\tR\rattributeName\"\xda\x01\n" +
+	"\x0eattribute_name\x18\x02 \x02(\tR\rattributeName\"\xdc\x01\n" +
 	"\x12NodeAttributeProto\x12G\n" +
 	"\rattribute_key\x18\x01 \x02(\v2\".heddle.yarn.NodeAttributeKeyProtoR\fattributeKey\x12R\n" +
-	"\x0eattribute_type\x18\x02 \x01(\x0e2#.heddle.yarn.NodeAttributeTypeProto:\x06STRINGR\rattributeType\x12'\n" +
-	"\x0fattribute_value\x18\x03 \x01(\tR\x0eattributeValue\"_\n" +
+	"\x0eattribute_type\x18\x02 \x01(\x0e2#.heddle.yarn.NodeAttributeTypeProto:\x06STRINGR\rattributeType\x12)\n" +
+	"\x0fattribute_value\x18\x03 \x01(\t:\x00R\x0eattributeValue\"_\n" +
 	"\x13NodeAttributesProto\x12H\n" +
 	"\x0fnode_attributes\x18\x01 \x03(\v2\x1f.heddle.yarn.NodeAttributeProtoR\x0enodeAttributes\"u\n" +
 	"\x15NodeToAttributesProto\x12\x12\n" +

@@ -99,6 +99,7 @@ func FuzzMessages(f *testing.F) {
 		probesOf(Containers), probesOf(Metrics), probesOf(Nodes), probesOf(Queue), probesOf(QueueRights), probesOf(ResourceTypes),
 		probesOf(Groups), probesOf(RefreshNodes), probesOf(Decommissioning), probesOf(ResizeNodes),
 		probesOf(Labels), probesOf(NodeLabels), probesOf(LabelledNodes), probesOf(AddLabels), probesOf(RemoveLabels), probesOf(ReplaceLabels),
+		probesOf(AttributeKeys), probesOf(AttributeHosts), probesOf(HostAttributes), probesOf(ChangeAttributes),
 		probesOf(GetDelegationToken), probesOf(RenewDelegationToken), probesOf(CancelDelegationToken),
 		probesOf(Increase), probesOf(ReInitialize), probesOf(Restart), probesOf(Localize), probesOf(LocalizationStatuses),
 		probesOf(ResourceProfiles), probesOf(ResourceProfile),

@@ -92,15 +92,19 @@ func (t attributeTable) checkHost(op yarn.AttributeOp, h yarn.HostAttributes) er
 	return nil
 }
 
-// MergeAttributeChanges returns the centralized attributes that these changes, in order, give to a cluster without any.
-func MergeAttributeChanges(changes []yarn.AttributeChange) []yarn.HostAttributes {
+// ReplayAttributeChanges returns the centralized attributes that these changes, in order, give to a cluster without any.
+func ReplayAttributeChanges(changes []yarn.AttributeChange) ([]yarn.HostAttributes, error) {
 	t := attributeTable{}
 	for _, change := range changes {
 		for _, h := range change.Hosts {
 			t.apply(change.Op, h)
 		}
 	}
-	return t.sorted()
+	hosts := t.sorted()
+	if _, err := (attributeTable{}).after(yarn.AttributeChange{Op: yarn.AttributesReplace, Hosts: hosts}); err != nil {
+		return nil, err
+	}
+	return hosts, nil
 }
 
 func (in ChangeAttributes) serve(c *Core, from sender[Done]) {

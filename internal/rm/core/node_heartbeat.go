@@ -6,8 +6,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// apply takes in a heartbeat: the node's containers, log aggregation reports, label and health. In heartbeat mode the
-// scheduler then fills the node. Hadoop: RMNodeImpl.StatusUpdateWhenHealthyTransition.
+// apply takes in a heartbeat: the node's containers, log aggregation reports, label, attributes and health. In heartbeat
+// mode the scheduler then fills the node. Hadoop: RMNodeImpl.StatusUpdateWhenHealthyTransition.
 func (in NodeHeartbeat) apply(c *Core, _ Ticket) {
 	n := c.nodeOfSession(in.Session)
 	if n == nil {
@@ -17,6 +17,7 @@ func (in NodeHeartbeat) apply(c *Core, _ Ticket) {
 	n.reconcileContainers(in.Heartbeat.Containers)
 	n.handleLogReports(in.Heartbeat.Logs)
 	n.setOwnLabel(in.Heartbeat.Label)
+	n.setOwnAttributes(in.Heartbeat.Attributes)
 	n.setStale(false)
 	n.setHealth(in.Heartbeat.Health)
 	if n.state == yarn.NodeRunning {

@@ -110,6 +110,9 @@ func (s *Store) putImported(t txn, in *Imported) error {
 	if len(in.Labelling.Labels) > 0 {
 		b.add(core.Write{Labelling: &in.Labelling})
 	}
+	if len(in.Attributes) > 0 {
+		b.add(core.Write{Attributes: &in.Attributes})
+	}
 	errs := []error{s.apply(t, &b), putDelegations(t, delegation.Change{State: in.Delegations})}
 	if !in.AMRMKeys.Current.IsZero() {
 		errs = append(errs, t.put(amrmKeysKey, encodeKeys(in.AMRMKeys)))
