@@ -61,13 +61,17 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 			return nil, err
 		}
 	}
+	earlier, err := runningSince(ctx, rm, source.Since)
+	if err != nil {
+		return nil, err
+	}
 	p := history{host: rm.root.Host, nodes: answers.Nodes.Node}
-	p.keep(answers.Apps.App)
+	p.keep(append(answers.Apps.App, earlier...))
 	switch {
 	case len(p.nodes) == 0:
 		return nil, fmt.Errorf("%s lists no running node, so there is no cluster to simulate", p.host)
 	case len(p.apps) == 0:
-		return nil, fmt.Errorf("%s lists no application that has run and ended (others: %d); "+
+		return nil, fmt.Errorf("%s lists no application that runs or has run (others: %d); "+
 			"look further back, or ask as a user who may view them",
 			p.host, p.skipped)
 	}
@@ -77,7 +81,13 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 			if err := a.readContainers(ctx, rm); err != nil {
 				return nil, err
 			}
+			if err := a.readWaits(ctx, rm); err != nil {
+				return nil, err
+			}
 		}
+	}
+	for _, a := range p.apps {
+		a.clip(source.Since.UnixMilli())
 	}
 	if slices.ContainsFunc(p.nodes, func(n node) bool { return len(n.NodeLabels) > 0 }) {
 		p.nonExclusive, err = nonExclusiveLabels(ctx, rm)
@@ -88,17 +98,55 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 	return p.workload(), nil
 }
 
-// keep stores the applications that can be simulated. It leaves out those that have not ended or never ran, and those
-// that the user may not view, which report no usage.
+// runningSince lists the applications that were submitted before a time and still run, as streaming ones do.
+func runningSince(ctx context.Context, rm *api, since time.Time) ([]*app, error) {
+	if since.UnixMilli() <= 1 {
+		return nil, nil
+	}
+	var answer struct{ Apps struct{ App []*app } }
+	query := url.Values{"states": {"ACCEPTED,RUNNING"}, "startedTimeEnd": {strconv.FormatInt(since.UnixMilli()-1, 10)}}
+	err := rm.get(ctx, &answer, query, "apps")
+	return answer.Apps.App, err
+}
+
+// keep stores the applications that can be simulated. It leaves out those that ended without having run, and those
+// that the user may not view, which report no usage and no requests.
 func (p *history) keep(apps []*app) {
 	for _, a := range apps {
-		if a != nil && a.LaunchTime > 0 && a.FinishedTime > a.LaunchTime && a.MemorySeconds > 0 {
+		if a != nil && a.FinishedTime <= 0 {
+			a.running = true
+			a.FinishedTime = a.StartedTime + a.ElapsedTime
+		}
+		if a != nil && (a.hasRun() || a.running && len(a.pending()) > 0) {
 			p.apps = append(p.apps, a)
 		} else {
 			p.skipped++
 		}
 	}
 	slices.SortFunc(p.apps, func(a, b *app) int { return cmp.Or(cmp.Compare(a.StartedTime, b.StartedTime), cmp.Compare(a.ID, b.ID)) })
+}
+
+func (a *app) hasRun() bool {
+	return a.LaunchTime > 0 && a.FinishedTime > a.LaunchTime && a.MemorySeconds > 0
+}
+
+// clip drops what an application did before a time.
+func (a *app) clip(since int64) {
+	if a.StartedTime >= since {
+		return
+	}
+	a.clipped = true
+	a.StartedTime = since
+	if a.hasRun() && a.LaunchTime < since {
+		part := float64(a.FinishedTime-since) / float64(a.FinishedTime-a.LaunchTime)
+		a.MemorySeconds = int64(part * float64(a.MemorySeconds))
+		a.VCoreSeconds = int64(part * float64(a.VCoreSeconds))
+		a.LaunchTime = since
+	}
+	a.containers = slices.DeleteFunc(a.containers, func(c container) bool { return c.FinishedTime <= since })
+	for i := range a.containers {
+		a.containers[i].StartedTime = max(a.containers[i].StartedTime, since)
+	}
 }
 
 // readContainers keeps the containers of the first attempt, if they account for 99% of the application's
@@ -110,11 +158,15 @@ func (a *app) readContainers(ctx context.Context, rm *api) error {
 	}
 	var answer struct{ Container []container }
 	err = rm.get(ctx, &answer, nil, "apps", id.String(), "appattempts", yarn.AttemptID{App: id, Number: 1}.String(), "containers")
-	if refused, ok := errors.AsType[*statusError](err); ok && refused.status < http.StatusInternalServerError {
-		return nil // it has been forgotten meanwhile, or the user may not view it
+	if isRefusal(err) {
+		return nil
 	}
 	var memoryMillis int64
-	for _, c := range answer.Container {
+	for i := range answer.Container {
+		c := &answer.Container[i]
+		if c.FinishedTime <= 0 {
+			c.FinishedTime = a.FinishedTime
+		}
 		memoryMillis += c.AllocatedMB * c.millis()
 	}
 	if memoryMillis >= a.MemorySeconds*990 {
@@ -122,6 +174,13 @@ func (a *app) readContainers(ctx context.Context, rm *api) error {
 		slices.SortStableFunc(a.containers, func(x, y container) int { return cmp.Compare(x.StartedTime, y.StartedTime) })
 	}
 	return err
+}
+
+// isRefusal reports whether a call about an application failed because that has been forgotten meanwhile, or the user may
+// not view it.
+func isRefusal(err error) bool {
+	refused, ok := errors.AsType[*statusError](err)
+	return ok && refused.status < http.StatusInternalServerError
 }
 
 func (c container) millis() int64 { return max(c.FinishedTime-c.StartedTime, 0) }

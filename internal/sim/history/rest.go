@@ -104,9 +104,19 @@ type (
 		AppNodeLabelExpression, AMNodeLabelExpression string
 		Priority                                      int32
 		StartedTime, LaunchTime, FinishedTime         int64
+		ElapsedTime                                   int64
 		MemorySeconds, VCoreSeconds                   int64
+		ResourceRequests                              yarnclient.OneOrMany[request]
 
+		running    bool        // FinishedTime is then when it was read
+		clipped    bool        // it began before the history does
+		waits      *waits      // nil if they are not known
 		containers []container // in order of their starts, if they are all known
+	}
+	request struct {
+		ResourceName  string
+		NumContainers int
+		Capability    struct{ Memory, VCores int64 }
 	}
 	container struct {
 		AllocatedMB, AllocatedVCores int64

@@ -37,14 +37,25 @@ func (p *history) notes(estimated int) []string {
 		"History tells what was granted, not what was asked for or when. A job that was held back may have wanted more, " +
 			"and one that asked in steps now asks all at once.",
 		"History cannot tell locality preferences, allocation tags, placement constraints, containers' own labels and custom resources, " +
-			"users' groups, or which job waited for another. Work that failed or was preempted counts as work.",
+			"gangs and time limits, users' groups, or which job waited for another. Work that failed or was preempted counts as work.",
 	}
 	if estimated > 0 {
 		notes = append(notes, fmt.Sprintf("The containers of %d of them cannot be told, as with all on Hadoop's ResourceManager. "+
-			"Each is estimated from its memory-seconds, as an ApplicationMaster and one stage of equal tasks, which hides its peaks.", estimated))
+			"Each is estimated from its memory-seconds, as an ApplicationMaster and one stage of equal tasks, which hides its peaks. "+
+			"Unless its waits are known it gets no start-up, and so may be shorter than it was.", estimated))
+	}
+	running := 0
+	for _, a := range p.apps {
+		if a.running {
+			running++
+		}
+	}
+	if running > 0 {
+		notes = append(notes, fmt.Sprintf("Still running or waiting when it was read: %d. Their containers are played as ending then, "+
+			"and those that they still asked for as taking no time.", running))
 	}
 	if p.skipped > 0 {
-		notes = append(notes, fmt.Sprintf("Left out, since they had not ended, never ran, or may not be viewed: %d.", p.skipped))
+		notes = append(notes, fmt.Sprintf("Left out, since they never ran or may not be viewed: %d.", p.skipped))
 	}
 	return notes
 }
@@ -112,14 +123,16 @@ func (p *history) writeNodes(out *bytes.Buffer) (largestMB int64) {
 
 func (p *history) writeJobs(out *bytes.Buffer, largestMB int64) (estimated int) {
 	out.WriteString("\njobs:\n")
-	startups := shortestStartups(p.apps)
+	known := shortestStartups(p.apps)
 	for _, a := range p.apps {
-		s, rebuilt := a.rebuild(startups[a.ApplicationType])
+		s, rebuilt := a.shape(known, largestMB)
 		how := "from its containers"
 		if !rebuilt {
-			s = a.estimate(largestMB)
 			how = "estimated"
 			estimated++
+		}
+		if a.running {
+			how += ", still running"
 		}
 		fmt.Fprintf(out, "  # %s, %s\n", strings.Trim(strconv.Quote(a.ID), `"`), how)
 		fmt.Fprintf(out, "  - name: %q\n    queue: %q\n    user: %q\n    at: %s\n",
