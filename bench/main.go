@@ -44,6 +44,7 @@ var benchmarks = []benchmark{
 	{"modes", 3.5, "plot: heartbeat mode against global mode", "", modes},
 	{"size", 0.5, "plot: the engine's cost against the cluster's size", "", size},
 	{"locality", 0.2, "plot: locality against delay", "", locality},
+	{"traces", 1, "supercomputers' logs, simulated beside a reference scheduler; needs -log and -reference", "", traces},
 	{"failover", 5.5, "from winning the election to serving", "", failover},
 	{"startup", 1, "start-up time and idle memory", "", bySide(shipped, startup)},
 	{"restart", 1, "restart after kill -9", "", bySide(tuned, restart)},

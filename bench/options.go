@@ -27,6 +27,8 @@ type options struct {
 	out        string
 	profile    bool
 	baseline   string // another binary of Heddle's, or empty
+	logs       []string
+	reference  string
 }
 
 func parseOptions(args []string) (o options, err error) {
@@ -49,6 +51,11 @@ func parseOptions(args []string) (o options, err error) {
 	flags.StringVar(&o.out, "out", "bench/results", "folder for tables, plots and profiles; a relative one starts at the repository")
 	flags.BoolVar(&o.profile, "profile", false, "save CPU and heap profiles of Heddle's ResourceManager under each load")
 	flags.StringVar(&o.baseline, "baseline", "", "absolute path of another heddle binary, to take turns in throughput and latency")
+	flags.Func("log", "absolute path of a log in the Standard Workload Format, for traces; may be repeated", func(path string) error {
+		o.logs = append(o.logs, path)
+		return nil
+	})
+	flags.StringVar(&o.reference, "reference", "", "absolute path of a program that plays a log under EASY backfill, for traces")
 	_ = flags.Parse(args) // it exits on an error
 
 	var sideErr, policyErr, nameErr error
