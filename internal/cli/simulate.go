@@ -28,7 +28,7 @@ const unfinishedStatus = 3
 
 var simulateCommand = command{
 	name: "simulate",
-	synopsis: "WORKLOAD | --history ADDRESS [--since TIME] [--save FILE]\n" +
+	synopsis: "WORKLOAD | LOG | --history ADDRESS [--since TIME] [--save FILE]\n" +
 		"         [--conf DIR] [-D key=value]... [--compare DIR] [--change key=value]... [--seed N] [--json] [--html FILE]",
 	summary: "Try a configuration on a workload, in virtual time",
 	about: `Plays a workload against the real scheduler, and shows each queue's waits and their reasons, use, locality and
@@ -45,10 +45,17 @@ and who loses. It exits 3 if some job did not finish. A workload is a YAML file 
       until: 8h
       stages:
         - {tasks: 200, memory: 4g, duration: {uniform: [1m, 5m]}, locality: {replicas: 3}}
-        - {tasks: 10, memory: 8g, duration: 2m}`,
+        - {tasks: 10, memory: 8g, duration: 2m}
+
+A LOG is a supercomputer's, in the Standard Workload Format, gzipped or not. Each job is a gang with no
+ApplicationMaster, and its estimate is its time limit. Without --conf it is played first come, first served with
+backfill, on a node for each processor. To play it on your own nodes, name it in a workload in place of jobs:
+
+  log: {file: kth-sp2.swf.gz, memory: 4g, vcores: 1, queue: batch}`,
 	examples: []string{
 		"heddle simulate day.yaml --conf /etc/hadoop/conf",
 		"heddle simulate day.yaml --change yarn.scheduler.capacity.root.etl.maximum-capacity=60",
+		"heddle simulate kth-sp2.swf.gz --json",
 		"heddle simulate --history rm.example.com:8088 --since 24h --save day.yaml --compare ./new-conf --html day.html",
 	},
 	options: []option{
@@ -147,6 +154,9 @@ func (s *simulation) run(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
+	if work.Log != nil && s.html != "" && dfs.SameLocalFile(s.html, work.Log.File) {
+		return usagef("--html %s would overwrite the log; name another file", s.html)
+	}
 	names, prepared, err := s.prepare(work)
 	if err != nil {
 		return err
@@ -167,11 +177,7 @@ func (s *simulation) run(ctx context.Context, file string) error {
 
 func (s *simulation) workload(ctx context.Context, file string) (*workload.Workload, error) {
 	if file != "" {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		return workload.Parse(file, text)
+		return workload.Load(file)
 	}
 	site, _, err := loadTarget(conf.Dir(s.config.dir), s.config.overrides)
 	if err != nil {
@@ -217,6 +223,9 @@ func writeNew(path string, text []byte) error {
 // prepare checks both configurations before either is run.
 func (s *simulation) prepare(work *workload.Workload) (names []string, prepared []*sim.Simulation, err error) {
 	sides := []configSource{{conf.Dir(s.config.dir), s.config.overrides}}
+	if work.IsLog() { // the environment's configuration is for another machine than the log's
+		sides[0].dir = s.config.dir
+	}
 	if b := s.changes; b.dir != "" || len(b.overrides) > 0 {
 		sides = append(sides, configSource{cmp.Or(b.dir, sides[0].dir), slices.Concat(sides[0].overrides, b.overrides)})
 	}
@@ -234,6 +243,9 @@ func (s *simulation) prepare(work *workload.Workload) (names []string, prepared 
 }
 
 func prepareOne(side configSource, work *workload.Workload, seed uint64) (*sim.Simulation, error) {
+	if work.Log != nil && side.dir == "" {
+		side.overrides = append(sim.LogDefaults(), side.overrides...)
+	}
 	c, queueFile, err := loadTarget(side.dir, side.overrides)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,9 @@ func (b *blockedAMs) unblockAll() {
 // cluster.
 func (b *blockedAMs) recheck(now time.Time) {
 	if len(b.apps) == 0 || !now.Before(b.nextCheck) {
+		changes := b.tree.changes
 		b.unblockAll()
+		b.tree.changes = changes // to look again is no change
 		b.nextCheck = now.Add(b.interval)
 	}
 }

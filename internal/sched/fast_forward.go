@@ -26,12 +26,12 @@ func (s *Scheduler) FastForward() *FastForward {
 	return &FastForward{s: s}
 }
 
-// NoteChange is for a policy whose own state has moved toward a grant, as a count of missed opportunities does.
+// NoteChange is for a policy whose own state has moved toward a grant, as with a wait that is running out.
 func (s *Scheduler) NoteChange() { s.tree.changes++ }
 
 // Observe follows each turn, and returns when something last changed. The caller says if it knows of a change itself.
 func (f *FastForward) Observe(now time.Time, changed bool) (changedAt time.Time) {
-	if changed || f.changes != f.s.tree.changes {
+	if changed || f.changes != f.s.tree.changes || len(f.s.claims.all) > 0 {
 		f.changes = f.s.tree.changes
 		f.changedAt = now
 	}
@@ -82,6 +82,24 @@ func firstFrom(t, next time.Time, interval time.Duration) time.Time {
 		return next
 	}
 	return t.Add((interval - t.Sub(next)%interval) % interval)
+}
+
+// AppendMissed appends, in heartbeat mode, the opportunities that each ask with locations has missed. Heartbeats may be
+// left out only if they leave these as they were. A count stops above the number of nodes, as Capacity's thresholds do.
+func (f *FastForward) AppendMissed(counts []int) []int {
+	if f.s.heartbeat == nil {
+		return counts
+	}
+	for app := range f.s.root.AllApps() {
+		for _, a := range app.accounts {
+			for _, k := range a.demand.open {
+				if k.Locations() > 0 {
+					counts = append(counts, min(k.HeartbeatDelay.SchedulingOpportunities, f.s.nodes.count+1))
+				}
+			}
+		}
+	}
+	return counts
 }
 
 // SkipHeartbeats accounts, in heartbeat mode, for so many heartbeats of every node that would have changed nothing.

@@ -179,18 +179,19 @@ func (c *container) stop(s *Simulation) {
 }
 
 // kill stops a container that the core has ended. The task may have exited in the same turn; its AM still hears that it
-// was preempted, and so must ask for it again.
+// was killed.
 func (n *node) kill(s *Simulation, id yarn.ContainerID) {
 	slot := slices.IndexFunc(n.heartbeat.Containers, func(status yarn.ContainerStatus) bool { return status.ID == id })
 	if slot < 0 {
 		return
 	}
 	c := n.containers[slot]
-	if !c.ended {
+	exited := c.ended
+	if !exited {
 		c.stop(s)
 	}
 	if j := c.job; c.task != amTask && j.stage != nil && j.attempt == id.Attempt {
-		j.stage.preempted[id.ID] = c.task
+		j.stage.killed[id.ID] = killedTask{c.task, exited}
 	}
 	n.drop(c)
 }

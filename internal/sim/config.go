@@ -20,6 +20,15 @@ type Config struct {
 	queues sched.Config
 }
 
+// LogDefaults are the settings under which a log is played if no configuration is named. Capacity's one queue is first
+// come, first served with backfill, once its limits on applications and on AMs are out of the way.
+func LogDefaults() []string {
+	return []string{
+		"yarn.scheduler.capacity.maximum-applications=1000000",
+		"yarn.scheduler.capacity.maximum-am-resource-percent=1000000",
+	}
+}
+
 // ParseConfig reads the settings, and refuses any that the daemon would. Capacity's queues are in queueFile.
 func ParseConfig(c *conf.Config, queueFile string) (Config, error) {
 	daemon, _, err := rm.ParseSettingsWith(c, queueFile)
@@ -40,7 +49,9 @@ func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource
 		all = append(all, n.Size)
 	}
 	for _, j := range work.Jobs {
-		all = append(all, j.AM.Size)
+		if !j.AM.None {
+			all = append(all, j.AM.Size)
+		}
 		for _, stage := range j.Stages {
 			all = append(all, stage.Size)
 		}
@@ -53,6 +64,9 @@ func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource
 		if err != nil {
 			return nil, err
 		}
+		if size.RoundUp {
+			r = c.roundUp(r)
+		}
 		sizes[size] = r
 		if i < len(work.Nodes) && !smallest.FitsIn(r) {
 			return nil, work.Errorf(size.Line, "give them more, or lower "+c.core.Sched.MinSizeKey(r),
@@ -60,6 +74,17 @@ func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource
 		}
 	}
 	return sizes, nil
+}
+
+// roundUp gives the size of the container that an ask for r gets.
+func (c Config) roundUp(r yarn.Resource) yarn.Resource {
+	r = r.Max(c.core.Sched.MinSize)
+	for i, step := range c.queues.Rules().Step {
+		if step > 0 {
+			r[i] = (r[i] + step - 1) / step * step
+		}
+	}
+	return r
 }
 
 func labelling(work *workload.Workload) yarn.Labelling {

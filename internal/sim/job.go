@@ -14,7 +14,9 @@ import (
 
 // A job is one submission, and the model of its ApplicationMaster (AM). The AM asks for a whole stage at once, ignores
 // PreemptionMessages, asks again for a task that is preempted, and starts over if it is preempted itself. It heartbeats
-// at a fixed interval, but only the allocate calls that could carry something are made.
+// at a fixed interval, while it lacks a container or has something to hear.
+//
+// A job with no AM is played as an unmanaged one, which holds no container and hears of everything at once.
 type job struct {
 	workload.Arrival
 	id      yarn.AppID
@@ -23,16 +25,21 @@ type job struct {
 
 	pending      int // containers that it has asked for and lacks, the AM's included
 	pendingSince time.Duration
+	started      bool  // without an AM: a task has had a container
+	gangs        int64 // that it has asked for
 
-	attempt  yarn.AttemptID
-	am       *container    // nil between attempts
-	starting bool          // the AM has been launched, and has not registered
-	phase    time.Duration // of its heartbeat
-	callAt   time.Duration // of the AM's next call, or never or inFlight; an event at any other time is stale
-	stage    *stage        // nil unless it is registered and has work left
-	request  yarn.AllocateRequest
-	allocate core.Input // made once for each attempt, and points to request
-	refusal  string     // the error of the call that made the AM give up
+	attempt     yarn.AttemptID
+	am          *container    // nil between attempts, and if it is unmanaged
+	hasAM       bool          // an attempt is open
+	starting    bool          // the AM has been launched, and has not registered
+	phase       time.Duration // of its heartbeat
+	callAt      time.Duration // of the AM's next call, or never or inFlight; an event at any other time is stale
+	stage       *stage        // nil unless it is registered and has work left
+	expectsNews bool          // since its last answer, it has been granted a container or one has ended
+	request     yarn.AllocateRequest
+	allocate    core.Input // made once for each attempt, and points to request
+	fate        Fate       // if the AM has given up
+	reason      string     // why it has
 }
 
 // An arrivalEvent submits the jobs that are due, and schedules the next arrival.
@@ -52,19 +59,29 @@ func (arrivalEvent) fire(s *Simulation) {
 }
 
 func (j *job) call(s *Simulation, input core.Input) {
+	s.changed = true
 	s.inputs = append(s.inputs, core.Event{Ticket: core.Ticket(j.id.Seq), Input: input})
 }
 
 func (j *job) submit(s *Simulation) {
 	spec := j.Job
 	*j.outcome = Outcome{Job: spec, Queue: spec.Queue}
-	j.call(s, core.Submit{
-		By: acl.User{Name: spec.User, Groups: s.work.Groups[spec.User]},
-		Submission: &yarn.Submission{
-			ID: j.id, Name: spec.Name, Queue: spec.Queue, Priority: spec.Priority, HasPriority: spec.HasPriority, Label: spec.Label,
-			AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: s.sizes[spec.AM.Size], Label: spec.AM.Label}},
-		},
-	})
+	tags := yarn.SchedulingTags{Rack: spec.GangRack, TimeLimit: spec.TimeLimit}
+	if len(spec.Stages) > 0 && spec.Stages[0].Gang {
+		tags.Gang = int32(spec.Stages[0].Tasks)
+	}
+	submission := &yarn.Submission{
+		ID: j.id, Name: spec.Name, Queue: spec.Queue, Priority: spec.Priority, HasPriority: spec.HasPriority, Label: spec.Label,
+		Lifetime: spec.Lifetime, Tags: tags.Tags(), Unmanaged: spec.AM.None,
+	}
+	if !spec.AM.None {
+		submission.AMAsks = []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: s.sizes[spec.AM.Size], Label: spec.AM.Label}}
+	}
+	groups, listed := s.work.Groups[spec.User]
+	if !listed {
+		groups = spec.Groups
+	}
+	j.call(s, core.Submit{By: acl.User{Name: spec.User, Groups: groups}, Submission: submission})
 }
 
 func (j *job) accept(s *Simulation, queue string) {
@@ -95,11 +112,15 @@ func (j *job) launch(s *Simulation, granted *yarn.Container) {
 		j.outcome.Start = s.now - j.At
 	}
 	j.setPending(s, 0)
-	j.attempt = granted.ID.Attempt
-	j.allocate = core.Allocate{Attempt: j.attempt, Request: &j.request}
 	j.am = s.start(j, granted, new(s.sizes[j.Job.AM.Size]), s.cluster.byHost[granted.Node.Host], amTask)
-	s.send(core.Launched{Attempt: j.attempt})
-	startup := j.Job.AM.Startup(j.Rand.Sub(0), j.Number)
+	s.send(core.Launched{Attempt: granted.ID.Attempt})
+	j.startAM(s, granted.ID.Attempt, j.Job.AM.Startup(j.Rand.Sub(0), j.Number))
+}
+
+func (j *job) startAM(s *Simulation, attempt yarn.AttemptID, startup time.Duration) {
+	j.attempt = attempt
+	j.hasAM = true
+	j.allocate = core.Allocate{Attempt: j.attempt, Request: &j.request}
 	j.setStarting(s, true)
 	s.longestBusy = max(s.longestBusy, startup)
 	j.phase = s.now + startup
@@ -127,6 +148,7 @@ func (j *job) noteProgress(s *Simulation) {
 func (j *job) loseAM(s *Simulation) {
 	j.setStarting(s, false)
 	j.am = nil
+	j.hasAM = false
 	j.stage = nil
 	j.callAt = never
 	j.setPending(s, 1)
@@ -137,12 +159,32 @@ func (j *job) scheduleCall(s *Simulation, at time.Duration) {
 	s.events.add(at, j)
 }
 
+// heartbeatAfter is the AM's first heartbeat after a time.
+func (j *job) heartbeatAfter(s *Simulation, t time.Duration) time.Duration {
+	if j.Job.AM.None {
+		return s.now
+	}
+	return nextHeartbeat(t, j.phase, j.Job.AM.Heartbeat)
+}
+
 // callSoon makes sure that the AM's next heartbeat is played.
 func (j *job) callSoon(s *Simulation) {
+	j.expectsNews = true
 	if j.callAt == never && j.stage != nil {
-		j.scheduleCall(s, nextHeartbeat(s.now-1, j.phase, j.Job.AM.Heartbeat))
+		j.scheduleCall(s, j.heartbeatAfter(s, s.now-1))
 	}
 }
+
+// handleGrant follows a grant that the AM has yet to fetch.
+func (j *job) handleGrant(s *Simulation) {
+	j.expectsNews = true
+	if j.Job.AM.None {
+		j.callSoon(s)
+	}
+}
+
+// isIdle reports whether the AM's next heartbeat will say nothing, and hear nothing unless something changes first.
+func (j *job) isIdle() bool { return j.stage != nil && !j.expectsNews && !j.stage.hasNews() }
 
 // fire makes the AM's next call: register at the end of its start-up, and allocate after that.
 func (j *job) fire(s *Simulation) {
@@ -157,8 +199,9 @@ func (j *job) fire(s *Simulation) {
 		return
 	}
 	j.callAt = inFlight
+	s.changed = s.changed || !j.isIdle()
 	j.stage.fill(&j.request)
-	j.call(s, j.allocate)
+	s.inputs = append(s.inputs, core.Event{Ticket: core.Ticket(j.id.Seq), Input: j.allocate})
 }
 
 // inFlight is the callAt of an AM whose call has yet to be answered.
@@ -168,11 +211,9 @@ func (j *job) handleReply(s *Simulation, reply core.Reply) {
 	switch {
 	case reply.Err != nil && j.queue == nil:
 		j.end(s, Refused, reply.Err.Error())
-	case j.am == nil || j.starting || errors.Is(reply.Err, yarn.ErrAttemptNotFound): // it was for an earlier attempt
+	case !j.hasAM || j.starting || errors.Is(reply.Err, yarn.ErrAttemptNotFound): // it was for an earlier attempt
 	case reply.Err != nil:
-		j.refusal = reply.Err.Error()
-		j.outcome.Line = j.stage.Line
-		j.unregister(s, yarn.StatusFailed)
+		j.giveUp(s, Refused, reply.Err.Error())
 	default:
 		if answer, ok := core.ValueOf[*yarn.AllocateResponse](reply); ok {
 			j.handleAllocate(s, answer)
@@ -196,23 +237,33 @@ func (j *job) beginStage(s *Simulation, index int) {
 func (j *job) handleAllocate(s *Simulation, answer *yarn.AllocateResponse) {
 	st := j.stage
 	j.callAt = never
+	j.expectsNews = false
 	for i := range answer.Allocated {
 		st.assign(s, j, &answer.Allocated[i])
 	}
 	for i := range answer.Completed {
-		if status := &answer.Completed[i]; status.ExitStatus == 0 {
-			st.unfinished--
-		} else {
-			st.askAgain(s, status.ID)
+		failed := st.complete(s, &answer.Completed[i])
+		if failed {
+			j.giveUp(s, Failed, answer.Completed[i].Diagnostics)
+			return
 		}
 	}
+	s.changed = s.changed || len(answer.Allocated)+len(answer.Completed) > 0
 	j.setPending(s, st.pending)
 	switch {
 	case st.unfinished == 0:
 		j.beginStage(s, st.index+1)
-	case st.pending > 0 || len(st.surplus) > 0 || len(st.preempted) > 0:
-		j.scheduleCall(s, nextHeartbeat(s.now, j.phase, j.Job.AM.Heartbeat))
+	case j.Job.AM.None && !st.hasNews():
+	case st.pending > 0 || len(st.surplus) > 0 || len(st.killed) > 0:
+		j.scheduleCall(s, j.heartbeatAfter(s, s.now))
 	}
+}
+
+func (j *job) giveUp(s *Simulation, fate Fate, reason string) {
+	j.fate = fate
+	j.reason = reason
+	j.outcome.Line = j.stage.Line
+	j.unregister(s, yarn.StatusFailed)
 }
 
 func (j *job) unregister(s *Simulation, status yarn.FinalStatus) {
@@ -231,12 +282,11 @@ func (j *job) handleEnd(s *Simulation, ended *core.EndedApp) {
 		j.end(s, Refused, report.Diagnostics)
 	case report.State != yarn.AppFinished:
 		j.end(s, Failed, report.Diagnostics)
-	case report.FinalStatus == yarn.StatusSucceeded:
-		j.am.fire(s)
-		j.end(s, Finished, "")
 	default:
-		j.am.fire(s)
-		j.end(s, Refused, j.refusal)
+		if j.am != nil {
+			j.am.fire(s)
+		}
+		j.end(s, cmp.Or(j.fate, Finished), j.reason)
 	}
 }
 

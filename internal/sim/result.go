@@ -34,7 +34,7 @@ type Fate string
 const (
 	Finished Fate = "finished"
 	Refused  Fate = "refused" // its submission or one of its requests was refused
-	Failed   Fate = "failed"  // the ResourceManager ended it, as at the end of its lifetime
+	Failed   Fate = "failed"  // the ResourceManager ended it, as at the end of its lifetime, or a task at its time limit
 	Stuck    Fate = "stuck"   // it would have waited for ever
 )
 
@@ -44,9 +44,9 @@ type Outcome struct {
 	Queue  string // the one that it was placed in, or else the one that it named
 	Fate   Fate
 	Reason string // unless it finished
-	Line   int    // in the workload file: of the job, or of the stage that could not finish
+	Line   int    // in its file: of the job, or of the stage that could not finish
 
-	Start     time.Duration // from its submission until its AM had a container
+	Start     time.Duration // from its submission until its AM had a container, or without an AM its first task
 	Wait      time.Duration // for which it lacked a container that it had asked for, the AM's included
 	Time      time.Duration // from its submission to its end
 	Waited    []core.Waited

@@ -4,13 +4,15 @@
 // It takes the place of the daemon's event loop: it hands core.Turn the inputs of each instant, and applies the
 // effects. NodeManagers (cluster.go) and ApplicationMasters (job.go) are small models, and the state store takes no
 // time. Time jumps from one event to the next. Heartbeats that could tell the core nothing and bring nothing back are
-// left out, so the cost of a run follows its containers, plus about one turn for each second in which some job is live.
+// left out (repeats.go), and so is the core's periodic work while it would only repeat itself (core.FastForward). The cost
+// of a run therefore follows its events, and not its length.
 //
 // Package workload is the input, history makes one from a live cluster, and report formats the Result.
 package sim
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"heddle/internal/rm/core"
@@ -22,6 +24,8 @@ const (
 	// stallTimeout is how long a run goes on after its last progress, so that the scheduler's own timers can fire.
 	stallTimeout = time.Hour
 	never        = time.Duration(1<<63 - 1)
+	// longestRun keeps virtual time from overflowing.
+	longestRun = 200 * 365 * 24 * time.Hour
 	// stepsPerProgress is how often a run shows progress and checks its context.
 	stepsPerProgress = 4096
 )
@@ -51,6 +55,11 @@ type Simulation struct {
 	inputs []core.Event // for the next turn
 	spare  []core.Event // the last turn's buffer, for reuse
 
+	fastForward *core.FastForward
+	repeats     repeatFinder
+	changed     bool          // this turn has an input that is more than an idle heartbeat
+	changedAt   time.Duration // of the last such turn, or the last change in the scheduler
+
 	arrivals       []workload.Arrival
 	jobs           []*job // in order of arrival; nil before a job arrives and after it ends
 	arrived, ended int
@@ -78,6 +87,7 @@ func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, er
 	s.result.LabelsOff = len(labels.Nodes) > 0 && !config.core.Sched.Labels
 	s.core = core.New(config.core, config.rules, config.queues, core.Stored{Cluster: epoch.UnixMilli(), Labelling: labels}, epoch)
 	s.turn = s.core.Turn
+	s.fastForward = s.core.FastForward()
 	s.result.HeartbeatMode = s.core.HeartbeatMode()
 	s.addNodes(config.core.Sched.Heartbeat, workload.Rand(seed))
 	if len(s.arrivals) > 0 {
@@ -95,7 +105,10 @@ func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, err
 			}
 			show(Progress{s.now, s.ended, len(s.jobs)})
 		}
-		if s.stalled() {
+		if s.now > longestRun {
+			return nil, errors.New("the run is still going after 200 years of virtual time; give it less work, or more nodes")
+		}
+		if s.now > s.stallsAt() {
 			s.abandonAll()
 			break
 		}
@@ -107,11 +120,13 @@ func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, err
 	return &s.result, nil
 }
 
-// step moves to the next instant at which something happens, and takes one turn.
+// step moves to the next instant at which something happens, and takes one turn if the core needs it.
 func (s *Simulation) step() {
+	live := s.arrived > s.ended // with no live job, the core's timers do not matter
 	if len(s.inputs)+len(s.cluster.reporting) == 0 {
+		s.skipRepeats()
 		s.now = s.events.nextTime()
-		if s.arrived > s.ended { // with no live job, the core's timers do not matter
+		if live {
 			s.now = min(s.now, s.wake)
 		}
 		s.meter.sample(s.now)
@@ -119,17 +134,57 @@ func (s *Simulation) step() {
 	for s.events.nextTime() <= s.now {
 		s.events.pop().fire(s)
 	}
+	if !s.changed && len(s.cluster.reporting) == 0 && len(s.inputs) > 0 && s.now < s.wake {
+		s.answerIdleCalls()
+		return
+	}
 	events := append(s.cluster.appendHeartbeats(s.spare[:0]), s.inputs...)
 	s.inputs = s.inputs[:0]
 	s.spare = events
-	if len(events) > 0 || s.wake <= s.now {
-		s.applyEffects(s.turn(epoch.Add(s.now), events))
-		s.cluster.dropReportedExits()
+	if live {
+		s.fastForward.SkipTo(epoch.Add(s.now))
+	}
+	effects := s.turn(epoch.Add(s.now), events)
+	s.applyEffects(effects)
+	s.cluster.dropReportedExits()
+	s.planWake(effects.Wake)
+}
+
+// answerIdleCalls stands in for a turn whose only inputs are the heartbeats of idle AMs.
+func (s *Simulation) answerIdleCalls() {
+	var nothing yarn.AllocateResponse
+	for _, call := range s.inputs {
+		s.jobs[call.Ticket-1].handleAllocate(s, &nothing)
+	}
+	s.inputs = s.inputs[:0]
+}
+
+// planWake follows each turn. A run that is about to stall leaves nothing out, so that it ends at its next tick or heartbeat.
+func (s *Simulation) planWake(wake time.Time) {
+	s.wake = s.stallsAt()
+	if s.wake <= s.now {
+		s.wake = never
+		s.changed = true
+	}
+	changedAt, periodic := s.fastForward.Observe(s.changed)
+	s.changedAt = changedAt.Sub(epoch)
+	s.changed = len(s.inputs) > 0
+	for _, at := range [...]time.Time{wake, periodic} {
+		switch due := at.Sub(epoch); {
+		case at.IsZero():
+		case due > s.now:
+			s.wake = min(s.wake, due)
+		default: // the core has more to do at once, and time must still pass
+			s.wake = min(s.wake, s.now+time.Microsecond)
+		}
 	}
 }
 
 // send queues an input that needs no reply for the next turn.
-func (s *Simulation) send(input core.Input) { s.inputs = append(s.inputs, core.Event{Input: input}) }
+func (s *Simulation) send(input core.Input) {
+	s.changed = true
+	s.inputs = append(s.inputs, core.Event{Input: input})
+}
 
 func (s *Simulation) applyEffects(effects *core.Effects) {
 	for i := range effects.Writes {
@@ -139,8 +194,12 @@ func (s *Simulation) applyEffects(effects *core.Effects) {
 		s.send(core.Written{Seq: effects.Writes[n-1].Seq})
 	}
 	for _, change := range effects.AMChanges {
-		if j := s.job(change.Attempt.App); j != nil && !change.Open {
+		switch j := s.job(change.Attempt.App); {
+		case j == nil:
+		case !change.Open:
 			j.loseAM(s)
+		case j.Job.AM.None:
+			j.startAM(s, change.Attempt, 0)
 		}
 	}
 	for i := range effects.Launches {
@@ -153,14 +212,15 @@ func (s *Simulation) applyEffects(effects *core.Effects) {
 			s.cluster.nodes[effects.HeartbeatResponseParts[i].Session.Number-1].kill(s, id)
 		}
 	}
+	for _, id := range s.fastForward.Granted() {
+		if j := s.job(id); j != nil {
+			j.handleGrant(s)
+		}
+	}
 	for _, reply := range effects.Replies {
 		if reply.Ticket != 0 && s.jobs[reply.Ticket-1] != nil {
 			s.jobs[reply.Ticket-1].handleReply(s, reply)
 		}
-	}
-	s.wake = never
-	if !effects.Wake.IsZero() {
-		s.wake = max(effects.Wake.Sub(epoch), s.now+time.Microsecond)
 	}
 }
 
@@ -178,11 +238,16 @@ func (s *Simulation) observeWrite(w *core.Write) {
 
 func (s *Simulation) job(id yarn.AppID) *job { return s.jobs[id.Seq-1] }
 
-// stalled reports whether the remaining jobs will never end: nothing runs, or all that runs is preempted before it
-// finishes.
-func (s *Simulation) stalled() bool {
-	idle := s.now - s.lastProgress
-	return s.arrived == len(s.jobs) && idle > stallTimeout && (s.busy == 0 || idle > stallTimeout+s.longestBusy)
+// stallsAt is the time after which, unless there is progress first, the remaining jobs are taken never to end: nothing
+// runs, or all that runs is preempted before it finishes.
+func (s *Simulation) stallsAt() time.Duration {
+	switch {
+	case s.arrived < len(s.jobs):
+		return never
+	case s.busy == 0:
+		return s.lastProgress + stallTimeout
+	}
+	return s.lastProgress + stallTimeout + s.longestBusy
 }
 
 func (s *Simulation) abandonAll() {

@@ -11,6 +11,7 @@ import (
 // A stage is an AM's state for the stage that it is running.
 type stage struct {
 	*workload.Stage
+	job       *job
 	index     int
 	durations workload.Rand
 	ask       yarn.ResourceRequest // the ResourceRequest for any node
@@ -21,10 +22,14 @@ type stage struct {
 	pending      int // counts the tasks without a container
 	unfinished   int // counts the tasks that have not finished
 
-	unasked       int                // pending tasks that the core has not been told of
-	lastRequestID int64              // of a SchedulingRequest
-	preempted     map[int64]int      // the task of each container that was killed, until the AM hears of it
-	surplus       []yarn.ContainerID // granted containers that no task needs, to release in the next call
+	unasked int                  // pending tasks that the core has not been told of
+	killed  map[int64]killedTask // by container, until the AM hears of it
+	surplus []yarn.ContainerID   // granted containers that no task needs, to release in the next call
+}
+
+type killedTask struct {
+	task   int
+	exited bool // by itself, at the same instant
 }
 
 const assigned = -1
@@ -47,6 +52,7 @@ func newStage(s *Simulation, j *job, index int) *stage {
 	spec := j.Job.Stages[index]
 	random := j.Rand.Sub(1 + index)
 	st := &stage{
+		job:       j,
 		Stage:     spec,
 		index:     index,
 		durations: random.Sub(0),
@@ -58,7 +64,7 @@ func newStage(s *Simulation, j *job, index int) *stage {
 		askedAt:      make([]time.Duration, spec.Tasks),
 		pendingTasks: make(taskList, 0, spec.Tasks),
 		unfinished:   spec.Tasks,
-		preempted:    map[int64]int{},
+		killed:       map[int64]killedTask{},
 	}
 	for task := range spec.Tasks {
 		st.enqueue(s, task)
@@ -67,6 +73,10 @@ func newStage(s *Simulation, j *job, index int) *stage {
 }
 
 func (st *stage) enqueue(s *Simulation, task int) {
+	if st.Gang && st.pending == 0 { // it forms for the first time, or again after it was preempted
+		st.ask.RequestID = yarn.FirstGangRequestID + st.job.gangs
+		st.job.gangs++
+	}
 	st.askedAt[task] = s.now
 	st.pendingTasks = append(st.pendingTasks, int32(task))
 	st.pending++
@@ -74,11 +84,28 @@ func (st *stage) enqueue(s *Simulation, task int) {
 	st.locations.count(task, 1)
 }
 
-func (st *stage) askAgain(s *Simulation, id yarn.ContainerID) {
-	if task, ours := st.preempted[id.ID]; ours {
-		delete(st.preempted, id.ID)
-		st.enqueue(s, task)
+// complete takes in the end of a container. A task that was preempted is asked for again, and one that was cut off at
+// its time limit fails the job.
+func (st *stage) complete(s *Simulation, status *yarn.ContainerStatus) (failed bool) {
+	killed, ours := st.killed[status.ID.ID]
+	delete(st.killed, status.ID.ID)
+	switch {
+	case status.ExitStatus == 0:
+		st.unfinished--
+	case !ours: // it was surplus
+	case status.ExitStatus == yarn.ExitPreempted || st.job.Job.TimeLimit == 0:
+		st.enqueue(s, killed.task)
+	case killed.exited: // it took exactly its time limit
+		st.unfinished--
+	default:
+		return true
 	}
+	return false
+}
+
+// hasNews reports whether the AM's next call would tell the core anything, or is sure to hear something.
+func (st *stage) hasNews() bool {
+	return st.unasked+len(st.locations.changed)+len(st.surplus)+len(st.killed) > 0
 }
 
 // fill writes what has changed into the AM's next call.
@@ -95,9 +122,11 @@ func (st *stage) fill(r *yarn.AllocateRequest) {
 			r.Asks = append(r.Asks, st.ask)
 		}
 	case st.unasked > 0: // a new request id, so that this adds to the earlier requests and does not replace them
-		st.lastRequestID++
+		if !st.Gang {
+			st.ask.RequestID++
+		}
 		r.SchedulingRequests = []yarn.SchedulingRequest{{
-			Priority: st.ask.Priority, RequestID: st.lastRequestID, Size: st.ask.Size, Count: int32(st.unasked),
+			Priority: st.ask.Priority, RequestID: st.ask.RequestID, Size: st.ask.Size, Count: int32(st.unasked),
 			Tags: st.Tags, Constraint: st.constraint(),
 		}}
 	}
@@ -130,6 +159,10 @@ func (st *stage) assign(s *Simulation, j *job, granted *yarn.Container) {
 		st.surplus = append(st.surplus, granted.ID)
 		st.unasked = min(st.unasked+1, st.pending)
 		return
+	}
+	if j.Job.AM.None && !j.started {
+		j.started = true
+		j.outcome.Start = s.now - j.At
 	}
 	j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task])
 	if st.Locality.Requested() {

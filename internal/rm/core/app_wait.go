@@ -24,6 +24,10 @@ func (l *waitLog) add(reason sched.Reason, d time.Duration) {
 // sampleWaits adds the time since the last tick to each waiting application's log, and fails those that have not started
 // within their queue's max-wait-ms.
 func (c *Core) sampleWaits() {
+	if c.fastForward != nil && !c.sched.HasMaxWaits() {
+		c.fastForward.sampleWaits()
+		return
+	}
 	var overdue []*app
 	for _, a := range c.apps {
 		reason := a.wait(c.now).Reason

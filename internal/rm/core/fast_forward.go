@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"heddle/internal/sched"
@@ -17,6 +18,10 @@ type FastForward struct {
 	granted []yarn.AppID // see Granted
 	// maxWaitDue is when the first application that had not started at the last tick will have waited for too long.
 	maxWaitDue time.Time
+
+	live        []*app           // oldest first, which is much quicker to go through than Core.apps; some may have ended
+	sample      []*time.Duration // the entries of the waitLogs that the last tick added to
+	sampleHolds bool             // since then, there have been only ticks that changed nothing
 }
 
 // FastForward hands the timing of the periodic work to the caller.
@@ -29,7 +34,13 @@ func (c *Core) FastForward() *FastForward {
 // change something. changed says whether the turn had an input, other than heartbeats that neither told nor fetched anything.
 func (f *FastForward) Observe(changed bool) (changedAt, wake time.Time) {
 	c := f.core
+	for _, change := range c.effects.AppChanges {
+		if a := c.apps[change.ID]; a != nil && change.Submission != nil && !c.sched.HasMaxWaits() {
+			f.live = append(f.live, a)
+		}
+	}
 	changedAt = f.sched.Observe(c.now, changed)
+	f.sampleHolds = f.sampleHolds && c.lastTick.Equal(c.now) && changedAt.Before(c.now)
 	nextTick := c.lastTick.Add(tickInterval)
 	if c.lastTick.After(changedAt) {
 		timeout := f.maxWaitDue
@@ -41,6 +52,29 @@ func (f *FastForward) Observe(changed bool) (changedAt, wake time.Time) {
 		}
 	}
 	return changedAt, earliest(nextTick, f.sched.Wake(c.now))
+}
+
+// sampleWaits stands in for Core.sampleWaits where no queue has a maximum wait. It explains the applications again only
+// if something may have changed.
+func (f *FastForward) sampleWaits() {
+	c := f.core
+	if f.sampleHolds {
+		sinceTick := c.now.Sub(c.lastTick)
+		for _, waited := range f.sample {
+			*waited += sinceTick
+		}
+		return
+	}
+	f.sampleHolds = true
+	f.sample = emptied(f.sample)
+	f.live = slices.DeleteFunc(f.live, func(a *app) bool { return !a.live() })
+	for _, a := range f.live {
+		if reason := a.wait(c.now).Reason; reason != sched.NotWaiting {
+			a.waits.add(reason, a.unsampled(c.now))
+			at := slices.IndexFunc(a.waits, func(w Waited) bool { return w.Reason == reason })
+			f.sample = append(f.sample, &a.waits[at].For)
+		}
+	}
 }
 
 // noteTick follows each tick.
@@ -70,11 +104,14 @@ func (f *FastForward) SkipTo(t time.Time) {
 	f.sched.SkipTo(t)
 }
 
+// AppendMissed is as for sched.FastForward.
+func (f *FastForward) AppendMissed(counts []int) []int { return f.sched.AppendMissed(counts) }
+
 // SkipHeartbeats accounts, in heartbeat mode, for so many heartbeats of every node that would have changed nothing.
 func (f *FastForward) SkipHeartbeats(count int) { f.sched.SkipHeartbeats(count) }
 
-// Granted lists the applications whose AMs have had containers to fetch since its last call. The list is valid until
-// the next turn.
+// Granted lists the applications that have been granted task containers since its last call, and had none to fetch
+// before. The list is valid until the next turn.
 func (f *FastForward) Granted() []yarn.AppID {
 	granted := f.granted
 	f.granted = f.granted[:0]

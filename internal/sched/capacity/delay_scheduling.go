@@ -80,9 +80,6 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 	case k.Reservations > 0 && p.s.Fits(k.Size, n.Size): // its ReserveLimit grows with each heartbeat
 		p.s.NoteChange()
 	}
-	if k.Locations() > 0 && missed <= float64(p.s.Nodes()) { // a threshold may yet be passed
-		p.s.NoteChange()
-	}
 	switch {
 	case verdict == sched.NextApp && k.NoRelaxLocality:
 		return sched.NextAsk, level

@@ -73,7 +73,8 @@ func TestJobsAreRebuiltOrEstimated(t *testing.T) {
 			text, err := read(t, map[string]string{
 				"info": `{"clusterInfo": {"rmStateStoreName": "` + c.store + `"}}`, "nodes": oneNode, "apps": twoApps,
 				"application_1_0001": `{"waited": [{"reason": "AM_LIMIT", "seconds": 4}]}`,
-				"containers":         `{"container": [` + c.containers + `]}`, "get-node-labels": `{"nodeLabelInfo": {"name": "ssd", "exclusivity": "false"}}`,
+				"containers":         `{"container": [` + c.containers + `]}`,
+				"get-node-labels":    `{"nodeLabelInfo": {"name": "ssd", "exclusivity": "false"}}`,
 			})
 			if err != nil {
 				t.Fatal(err)

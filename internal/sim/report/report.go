@@ -23,6 +23,7 @@ type Report struct {
 	Workload string   `json:"workload"`
 	Seed     uint64   `json:"seed"`
 	Nodes    int      `json:"nodes"`
+	Skipped  int      `json:"skipped"` // jobs of a log that cannot be played
 	Notes    []string `json:"notes"`
 	Runs     []Run    `json:"runs"`
 	Changes  *Changes `json:"changes,omitempty"` // from the first run to the second
@@ -58,17 +59,19 @@ type Figures struct {
 	StartWait Spread             `json:"startWait"`
 	TaskWait  Spread             `json:"taskWait"`
 	JobTime   Spread             `json:"jobTime"`
+	Slowdown  Spread             `json:"boundedSlowdown"`
 	Reasons   []Reason           `json:"reasons"`
 	Use       map[string]float64 `json:"use"`
 	Locality  Locality           `json:"locality"`
 	Preempted Preempted          `json:"preempted"`
 }
 
-// A Spread summarizes some durations. Percentiles are by nearest rank.
+// A Spread summarizes some durations or slowdowns. Percentiles are by nearest rank.
 type Spread struct {
 	Mean float64 `json:"mean"`
 	P50  float64 `json:"p50"`
 	P90  float64 `json:"p90"`
+	P95  float64 `json:"p95"`
 	P99  float64 `json:"p99"`
 	Max  float64 `json:"max"`
 }
@@ -98,6 +101,7 @@ type Preempted struct {
 // Unfinished is the submissions of one job that ended in the same way, and the reason of the first.
 type Unfinished struct {
 	Job    string   `json:"job"`
+	File   string   `json:"file"`
 	Line   int      `json:"line"`
 	Fate   sim.Fate `json:"fate"`
 	Count  int      `json:"count"`
@@ -108,9 +112,12 @@ type Unfinished struct {
 func New(work *workload.Workload, seed uint64, names []string, results []*sim.Result) Report {
 	r := Report{Workload: work.File, Seed: seed, Nodes: len(work.Nodes), Notes: []string{}}
 	r.Notes = append(append(r.Notes, ignored(results)...), work.Notes...)
+	if work.Log != nil {
+		r.Skipped = work.Log.Skipped
+	}
 	attributeRefused(results)
 	for i, result := range results {
-		r.Runs = append(r.Runs, newRun(names[i], result, pathsOf(results)))
+		r.Runs = append(r.Runs, newRun(work, names[i], result, pathsOf(results)))
 	}
 	if len(results) == 2 {
 		r.Changes = compare(results[0].Jobs, results[1].Jobs)
@@ -134,10 +141,10 @@ func pathsOf(results []*sim.Result) (paths []string) {
 	return slices.Compact(paths)
 }
 
-func newRun(name string, result *sim.Result, paths []string) Run {
+func newRun(work *workload.Workload, name string, result *sim.Result, paths []string) Run {
 	run := Run{
 		Configuration: name, Scheduler: result.Scheduler, Mode: "global", Seconds: seconds(result.Length),
-		Queues: []Queue{}, Unfinished: unfinished(result.Jobs), result: result,
+		Queues: []Queue{}, Unfinished: unfinished(work, result.Jobs), result: result,
 	}
 	if result.HeartbeatMode {
 		run.Mode = "heartbeat"
@@ -161,6 +168,13 @@ func newRun(name string, result *sim.Result, paths []string) Run {
 
 func wait(job *sim.Outcome) time.Duration { return job.Wait }
 
+// boundedSlowdown is a job's time over the part of it that was not waiting, which counts as at least 10 s so that the
+// shortest jobs do not swamp the rest. It gives that ratio as so many seconds, for spread.
+func boundedSlowdown(job *sim.Outcome) time.Duration {
+	const bound = 10 * time.Second
+	return max(time.Second, time.Duration(float64(job.Time)/float64(max(job.Time-job.Wait, bound))*float64(time.Second)))
+}
+
 // timesOf lists one duration of each finished job, sorted.
 func timesOf(jobs []sim.Outcome, of func(*sim.Outcome) time.Duration) (times []time.Duration) {
 	for i := range jobs {
@@ -178,6 +192,7 @@ func figures(result *sim.Result, jobs []sim.Outcome, queues ...*sim.Queue) Figur
 		Jobs: len(jobs), Finished: len(waits), Wait: spread(waits), Reasons: reasons(jobs), Use: map[string]float64{},
 		StartWait: spread(timesOf(jobs, func(job *sim.Outcome) time.Duration { return job.Start })),
 		JobTime:   spread(timesOf(jobs, func(job *sim.Outcome) time.Duration { return job.Time })),
+		Slowdown:  spread(timesOf(jobs, boundedSlowdown)),
 	}
 	for i := range jobs {
 		lost := &jobs[i].Preempted
@@ -235,7 +250,8 @@ func spread(lists ...[]time.Duration) Spread {
 		}
 		return seconds(lo)
 	}
-	return Spread{seconds(time.Duration(sum / float64(max(count, 1)))), percentile(50), percentile(90), percentile(99), seconds(longest)}
+	mean := time.Duration(sum / float64(max(count, 1)))
+	return Spread{seconds(mean), percentile(50), percentile(90), percentile(95), percentile(99), seconds(longest)}
 }
 
 // reasons sums the finished jobs' waits by reason. It leaves out an AM's start-up, which the workload sets and is no
@@ -259,7 +275,7 @@ func reasons(jobs []sim.Outcome) []Reason {
 	return list
 }
 
-func unfinished(jobs []sim.Outcome) []Unfinished {
+func unfinished(work *workload.Workload, jobs []sim.Outcome) []Unfinished {
 	type key struct {
 		job  *workload.Job
 		fate sim.Fate
@@ -273,7 +289,7 @@ func unfinished(jobs []sim.Outcome) []Unfinished {
 		i, seen := indexOf[key{job.Job, job.Fate}]
 		if !seen {
 			i = len(list)
-			list = append(list, Unfinished{Job: job.Job.Name, Line: job.Line, Fate: job.Fate, Reason: job.Reason})
+			list = append(list, Unfinished{Job: job.Job.Name, File: work.FileOf(job.Job), Line: job.Line, Fate: job.Fate, Reason: job.Reason})
 			indexOf[key{job.Job, job.Fate}] = i
 		}
 		list[i].Count++

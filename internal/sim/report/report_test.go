@@ -17,7 +17,7 @@ func TestPercentilesAreTakenOverAllLists(t *testing.T) {
 	for i := range time.Duration(50) {
 		odd, even = append(odd, (2*i+1)*time.Second), append(even, (2*i+2)*time.Second)
 	}
-	if got, want := spread(odd, nil, even), (Spread{Mean: 50.5, P50: 50, P90: 90, P99: 99, Max: 100}); got != want {
+	if got, want := spread(odd, nil, even), (Spread{Mean: 50.5, P50: 50, P90: 90, P95: 95, P99: 99, Max: 100}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	if got := spread(); got != (Spread{}) {

@@ -72,12 +72,19 @@ func queueTable(title string, sides []*Figures) table {
 	add("Jobs finished", func(f *Figures) string { return fmt.Sprintf("%d of %d", f.Finished, f.Jobs) })
 	add("Wait, mean", func(f *Figures) string { return formatDurations(f.Finished, f.Wait.Mean) })
 	add("Wait, p50 / p90 / p99", func(f *Figures) string { return formatDurations(f.Finished, f.Wait.P50, f.Wait.P90, f.Wait.P99) })
+	add("Wait, p95 / longest", func(f *Figures) string { return formatDurations(f.Finished, f.Wait.P95, f.Wait.Max) })
 	for _, reason := range reasonsOf(sides) {
 		add("  "+reason, func(f *Figures) string { return percentOrAbsent(f.shareOf(reason)) })
 	}
 	add("Wait to start, mean / p99", func(f *Figures) string { return formatDurations(f.Finished, f.StartWait.Mean, f.StartWait.P99) })
 	add("Task wait, mean / p99", func(f *Figures) string { return formatDurations(f.Tasks, f.TaskWait.Mean, f.TaskWait.P99) })
 	add("Job time, mean / p99", func(f *Figures) string { return formatDurations(f.Finished, f.JobTime.Mean, f.JobTime.P99) })
+	add("Bounded slowdown, mean / p95", func(f *Figures) string {
+		if f.Finished == 0 {
+			return absent
+		}
+		return fmt.Sprintf("%.2f / %.2f", f.Slowdown.Mean, f.Slowdown.P95)
+	})
 	add("Use of memory / vcores", func(f *Figures) string {
 		return percent(f.Use[yarn.MemoryName]) + " / " + percent(f.Use[yarn.VCoresName])
 	})
@@ -181,7 +188,7 @@ func (r Report) unfinishedLines() (lines []string) {
 			if u.Count > 1 {
 				times = fmt.Sprintf(" %d times", u.Count)
 			}
-			lines = append(lines, fmt.Sprintf("%s:%d: job %s: %s%s%s: %s", r.Workload, u.Line, u.Job, u.Fate, times, under, u.Reason))
+			lines = append(lines, fmt.Sprintf("%s:%d: job %s: %s%s%s: %s", u.File, u.Line, u.Job, u.Fate, times, under, u.Reason))
 		}
 		if hidden := len(run.Unfinished) - shown; hidden > 0 {
 			lines = append(lines, fmt.Sprintf("(%d more%s, in --json)", hidden, under))

@@ -13,28 +13,59 @@ import (
 const maxReplicas = 16
 
 func (p *parser) job(v value, index int) *Job {
-	s := v.section("name", "queue", "user", "priority", "label", "at", "every", "rate", "repeat", "until", "master", "stages")
+	s := v.section("name", "queue", "user", "priority", "label", "at", "every", "rate", "repeat", "until", "lifetime", "time-limit",
+		"gang-rack", "master", "stages")
 	j := &Job{
 		Line: s.line, Name: s.get("name").text(fmt.Sprint("job", index+1)), Queue: s.get("queue").text(yarn.DefaultQueue),
 		User: s.get("user").text("user"), Label: p.label(s, ""),
 		Priority: int32(s.get("priority").integer(0, math.MinInt32, math.MaxInt32)), HasPriority: s.get("priority").given(),
 	}
 	j.readArrivals(s)
-	am := s.get("master").section("memory", "vcores", "resources", "label", "startup", "heartbeat")
-	j.AM = AM{
-		Size: readSize(am), Label: p.label(am, j.Label), Startup: am.get("startup").distribution(),
-		Heartbeat: am.get("heartbeat").duration(time.Second),
+	j.Lifetime = wholeSeconds(s.get("lifetime"))
+	j.TimeLimit = wholeSeconds(s.get("time-limit"))
+	j.GangRack = enum(s.get("gang-rack"), yarn.RackAny, "preferred or required",
+		map[string]yarn.RackRule{"preferred": yarn.RackPreferred, "required": yarn.RackRequired})
+	needsStages := true
+	if master := s.get("master"); master.given() && master.node.Value == "none" {
+		j.AM.None = true
+	} else {
+		am := master.section("memory", "vcores", "resources", "label", "startup", "heartbeat")
+		j.AM = p.am(am, j)
+		needsStages = !am.get("startup").given() && !am.hasErrors
 	}
-	if interval := j.AM.Heartbeat; interval < 10*time.Millisecond || interval > 5*time.Minute {
-		am.get("heartbeat").wrongForm("a time from 10ms to 5m")
-	}
-	if !am.get("startup").given() && !am.hasErrors {
+	if needsStages {
 		s.required("stages", "[{tasks: 100, duration: 1m}]")
 	}
 	for _, stage := range s.get("stages").list() {
 		j.Stages = append(j.Stages, p.stage(stage, j))
 	}
+	if j.GangRack != yarn.RackAny && !slices.ContainsFunc(j.Stages, func(stage *Stage) bool { return stage.Gang }) {
+		s.get("gang-rack").fail("add gang: true to a stage, or remove it", "this job has no gang")
+	}
 	return j
+}
+
+// wholeSeconds reads a limit that YARN takes in seconds. It gives 0 for one that is absent.
+func wholeSeconds(v value) time.Duration {
+	limit := v.duration(time.Second)
+	switch {
+	case !v.given():
+		return 0
+	case limit == 0 || limit%time.Second != 0:
+		v.wrongForm("a time in whole seconds, of at least 1s")
+	}
+	return limit
+}
+
+func (p *parser) am(s section, j *Job) AM {
+	am := AM{
+		Size: readSize(s), Label: p.label(s, j.Label), Startup: s.get("startup").distribution(),
+		Heartbeat: s.get("heartbeat").duration(time.Second),
+	}
+	if am.Heartbeat < 10*time.Millisecond || am.Heartbeat > 5*time.Minute {
+		s.get("heartbeat").wrongForm("a time from 10ms to 5m")
+	}
+	return am
 }
 
 func (j *Job) readArrivals(s section) {
@@ -81,10 +112,13 @@ func (p *parser) label(s section, def string) string {
 }
 
 func (p *parser) stage(v value, j *Job) *Stage {
-	s := v.section("tasks", "memory", "vcores", "resources", "duration", "label", "locality", "tags", "constraints")
+	s := v.section("tasks", "gang", "memory", "vcores", "resources", "duration", "label", "locality", "tags", "constraints")
 	stage := &Stage{
 		Line: s.line, Tasks: s.get("tasks").integer(1, 1, maxTasks), Size: readSize(s), Duration: s.required("duration", "5m").distribution(),
-		Label: p.label(s, j.Label), Locality: p.locality(s.get("locality")), Tags: s.get("tags").texts(),
+		Label: p.label(s, j.Label), Locality: p.locality(s.get("locality")), Tags: s.get("tags").texts(), Gang: s.get("gang").flag(false),
+	}
+	if stage.Gang && stage.Tasks > yarn.MaxGang {
+		s.get("tasks").fail("lower it", "a gang has at most %d tasks", yarn.MaxGang)
 	}
 	for _, tag := range stage.Tags {
 		p.tags[tag] = true

@@ -28,7 +28,8 @@ type parser struct {
 	constraintTags []value         // tags that some constraint names
 }
 
-// Parse reads a workload. The error joins the first few problems, each with its line and its fix.
+// Parse reads a workload file, but not the log that it may name.
+// The error joins the first few problems, each with its line and its fix.
 func Parse(file string, text []byte) (*Workload, error) {
 	p := parser{
 		Workload: &Workload{File: file, Groups: map[string][]string{}},
@@ -98,7 +99,7 @@ func (p *parser) syntaxError(err error, text []byte) error {
 }
 
 func (p *parser) read(root value) {
-	s := root.section("notes", "labels", "users", "nodes", "jobs")
+	s := root.section("notes", "labels", "users", "nodes", "jobs", "log")
 	p.Notes = s.get("notes").texts()
 	for _, entry := range s.get("labels").entries("each label and its kind, as in {gpu: shared}") {
 		exclusive := enum(entry, true, "exclusive or shared", map[string]bool{"exclusive": true, "shared": false})
@@ -107,10 +108,18 @@ func (p *parser) read(root value) {
 	for _, entry := range s.get("users").entries("each user and their groups, as in {alice: [analysts]}") {
 		p.Groups[entry.key] = entry.texts()
 	}
-	for i, group := range s.required("nodes", "[{count: 10, memory: 64g, vcores: 16}]").list() {
+	log := s.get("log")
+	if !log.given() {
+		s.required("nodes", "[{count: 10, memory: 64g, vcores: 16}]")
+		s.required("jobs", "[{stages: [{tasks: 100, duration: 1m}]}]")
+	}
+	for i, group := range s.get("nodes").list() {
 		p.nodeGroup(group, i)
 	}
-	for i, job := range s.required("jobs", "[{stages: [{tasks: 100, duration: 1m}]}]").list() {
+	if log.given() {
+		p.Log = p.log(log)
+	}
+	for i, job := range s.get("jobs").list() {
 		p.Jobs = append(p.Jobs, p.job(job, i))
 	}
 	for _, tag := range p.constraintTags {

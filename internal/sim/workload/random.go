@@ -81,10 +81,10 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 		}
 		switch {
 		case len(all) > maxArrivals || tasks > maxAllTasks:
-			return nil, w.Errorf(job.Line, "submit it less often, or simulate a shorter time",
+			return nil, errorAt(w.FileOf(job), job.Line, "submit it less often, or simulate a shorter time",
 				"job %q takes the workload past its limit of %d submissions or %d tasks, each counted once for every host or rack that it prefers",
 				job.Name, maxArrivals, maxAllTasks)
-		case len(times) > 0 && times[len(times)-1] > Longest:
+		case job.Log == nil && len(times) > 0 && times[len(times)-1] > Longest:
 			return nil, w.Errorf(job.Line, "lower repeat, or add until", "job %q is still arriving after 366 days", job.Name)
 		}
 	}

@@ -4,6 +4,8 @@
 // nothing today is refused, so that it can be given a meaning later. A workload does not depend on any configuration.
 // Every random draw depends only on the seed and on what it is drawn for, so two configurations get exactly the same
 // work.
+//
+// Jobs may also come from a supercomputer's log in the Standard Workload Format (swf.go, log.go), alone or named in such a file.
 package workload
 
 import (
@@ -32,6 +34,7 @@ type Workload struct {
 	Groups map[string][]string // of each user, the primary one first
 	Nodes  []Node
 	Jobs   []*Job
+	Log    *Log // nil unless jobs come from one
 }
 
 // A Node is one machine.
@@ -45,6 +48,7 @@ type Size struct {
 	Line             int
 	MemoryMB, VCores int64
 	Custom           []Amount
+	RoundUp          bool // it stands for the smallest container that the configuration allows
 }
 
 // An Amount is a quantity of one custom resource.
@@ -56,11 +60,16 @@ type Amount struct {
 
 // A Job is an application that is submitted one or more times.
 type Job struct {
+	Log               *Log // that it comes from, or nil
 	Line              int
 	Name, Queue, User string
+	Groups            []string // of its user, unless Workload.Groups has them
 	Priority          int32
 	HasPriority       bool
 	Label             string
+	Lifetime          time.Duration // from its submission; 0 for the queue's default
+	TimeLimit         time.Duration // of each task, from its grant; 0 for none
+	GangRack          yarn.RackRule
 	AM                AM
 	Stages            []*Stage
 
@@ -73,6 +82,7 @@ type Job struct {
 
 // AM is a job's ApplicationMaster.
 type AM struct {
+	None      bool // the job is played as an unmanaged AM that hears of everything at once, and the rest is not set
 	Size      *Size
 	Label     string
 	Startup   Distribution // from its launch to its first request
@@ -83,6 +93,7 @@ type AM struct {
 type Stage struct {
 	Line        int
 	Tasks       int
+	Gang        bool // they are granted in one step
 	Size        *Size
 	Duration    Distribution
 	Label       string
@@ -106,7 +117,11 @@ func (l Locality) locations() int { return l.Replicas + len(l.Hosts) + len(l.Rac
 
 // Errorf returns an error at a line of the file.
 func (w *Workload) Errorf(line int, fix, format string, args ...any) error {
-	return &conf.Error{At: conf.Property{File: w.File, Line: line}, Problem: fmt.Sprintf(format, args...), Fix: fix}
+	return errorAt(w.File, line, fix, format, args...)
+}
+
+func errorAt(file string, line int, fix, format string, args ...any) error {
+	return &conf.Error{At: conf.Property{File: file, Line: line}, Problem: fmt.Sprintf(format, args...), Fix: fix}
 }
 
 // Resource converts a size for a cluster that has the given resource types.
@@ -129,4 +144,12 @@ func suggest(name string, known []string, otherwise string) string {
 		return fmt.Sprintf("did you mean %s?", nearest)
 	}
 	return otherwise
+}
+
+// FileOf is the file that a job's lines are in.
+func (w *Workload) FileOf(j *Job) string {
+	if j.Log != nil {
+		return j.Log.File
+	}
+	return w.File
 }

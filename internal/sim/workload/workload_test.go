@@ -64,7 +64,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		worker := &Size{Line: 5, MemoryMB: 1536, VCores: 16}
 		want(t, "nodes", w.Nodes, []Node{
 			{"worker-1", "/r1", "", worker}, {"worker-2", "/r2", "", worker}, {"worker-3", "/r1", "", worker},
-			{"group2-1", yarn.DefaultRack, "gpu", &Size{6, 65536, 8, []Amount{{6, "yarn.io/gpu", 4}}}},
+			{"group2-1", yarn.DefaultRack, "gpu", &Size{6, 65536, 8, []Amount{{6, "yarn.io/gpu", 4}}, false}},
 		})
 		j := w.Jobs[0]
 		want(t, "job", []any{j.Name, j.Queue, j.User, j.Priority, j.AM.Label, j.AM.Heartbeat, j.AM.Size.MemoryMB},
