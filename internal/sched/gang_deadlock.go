@@ -30,6 +30,9 @@ func (gs *gangScheduler) admitsAM(k *Ask) bool {
 		return true
 	}
 	g.amHeldFor = nil
+	if len(k.App.members) > 0 {
+		return true // an earlier attempt has left members, which hold their room until this AM has finished
+	}
 	if h := k.account.Partition.hold; h != nil && !h.start.IsZero() && gs.holds.admits(h, k.App, true) {
 		return true // it is due to end before any waiting gang needs the room
 	}

@@ -288,10 +288,10 @@ func (t *holdTable) admits(h *hold, app *App, am bool) bool {
 	switch {
 	case app.endsBy(t.now, h.horizon, am):
 		return true
-	case am:
-		return app.timeLimit > 0 && !t.now.Add(app.timeLimit+amExitTime).After(h.start)
+	case len(h.exempt) > 0 && app.exemptFrom[h]: // also its next AM, without which the containers that it has kept would never end
+		return true
 	}
-	return len(h.exempt) > 0 && app.exemptFrom[h]
+	return am && app.timeLimit > 0 && !t.now.Add(app.timeLimit+amExitTime).After(h.start)
 }
 
 // yieldsTo reports whether an application may take an amount of what a hold has booked, because preemption would take it
