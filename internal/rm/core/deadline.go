@@ -88,11 +88,15 @@ func (a *app) checkDeadlines() {
 	if a.gang.replaceBy > 0 {
 		a.queueGangReview()
 	}
-	switch now := a.core.now; {
-	case a.live() && !a.Expires.IsZero() && !a.Expires.After(now):
+	expired := !a.Expires.IsZero() && !a.Expires.After(a.core.now)
+	switch {
+	case a.live() && expired:
 		a.endWith(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf(
 			"Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
 			a.Expires.UTC().Format(time.RFC3339)))
+	case expired && !a.amGone(): // its AM has unregistered, and backfill counts on its resources all the same
+		a.attempt.amLost(amFailure{})
+		a.removeFromScheduler()
 	case a.state == appFinishing && a.core.uptime() >= a.amExitDeadline:
 		a.attempt.amLost(amFailure{})
 	case a.state == appFinishing: // a pause has moved the deadline
