@@ -29,6 +29,8 @@ type am struct {
 	toSend    yarn.AllocateRequest
 	blacklist []string
 	requests  int64
+
+	gangProgress
 }
 
 // A stage is the requests under one priority.
@@ -46,6 +48,12 @@ type stage struct {
 
 func (j *job) startAM(id yarn.AttemptID, p *process) {
 	m := &am{job: j, id: id, process: p, left: 1 + j.IntN(16)}
+	j.am = m
+	m.next()
+	if j.gang != nil {
+		m.gangProgress = gangProgress{goneSince: map[yarn.ContainerID]time.Duration{}, workLeft: time.Second + j.upTo(10*time.Second)}
+		return
+	}
 	if !j.undisturbed && j.oneIn(5) {
 		m.blacklist = []string{pick(j.world, j.unlabelled...).id.Host}
 	}
@@ -62,8 +70,6 @@ func (j *job) startAM(id yarn.AttemptID, p *process) {
 		}
 		m.stages = append(m.stages, s)
 	}
-	j.am = m
-	m.next()
 }
 
 func (m *am) next() { m.after(heartbeatInterval/2+m.upTo(heartbeatInterval), m.act) }
@@ -99,6 +105,9 @@ func (m *am) send(serve func(*resourceManager, callback), got func(any)) {
 			m.registered = false
 		case errors.Is(err, yarn.ErrInvalidAMRequest) && !m.registered: // the response to its first try was lost
 			m.happened("AM already registered", m.id)
+			if m.gang != nil && m.KeepContainers && m.id.Number > 1 { // it cannot learn which members it has
+				m.process.exit(1)
+			}
 			got(yarn.RegisterAMResponse{})
 		case errors.Is(err, yarn.ErrAttemptNotFound):
 			m.process.exit(1)
@@ -115,6 +124,7 @@ func (m *am) onRegistered(value any) {
 	m.registered = true
 	m.responseID = 0
 	m.unanswered = nil
+	m.resend = true
 	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.blacklist}
 	for _, s := range m.stages {
 		m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, s.schedulingRequests...)
@@ -142,7 +152,7 @@ func (m *am) inherit(containers []yarn.Container) {
 		}
 		m.happened("container inherited", ct.ID)
 		m.held = append(m.held, ct)
-		if m.node(ct.Node).find(ct.ID) == nil {
+		if m.gang == nil && m.node(ct.Node).find(ct.ID) == nil {
 			m.release(ct.ID)
 		}
 	}
@@ -167,6 +177,10 @@ func (m *am) release(id yarn.ContainerID) {
 
 // plan asks for what the work still needs. In the fault period it also releases and resizes containers, and withdraws asks.
 func (m *am) plan() {
+	if m.gang != nil {
+		m.planGang()
+		return
+	}
 	for _, ct := range slices.Clone(m.held) {
 		switch {
 		case m.history.grants[ct.ID].killableIn < m.epoch, m.inFaultPeriod() && m.oneIn(25):
@@ -269,11 +283,20 @@ func (m *am) onAllocated(value any) {
 		}
 	}
 	for _, status := range r.Completed {
-		if m.holds(status.ID) && status.ExitStatus == 0 {
+		if status.ExitStatus == yarn.ExitTimeLimit {
+			m.happened("killed at its time limit", status.ID)
+		}
+		if m.gang != nil {
+			m.memberEnded(status)
+		} else if m.holds(status.ID) && (status.ExitStatus == 0 || status.ExitStatus == yarn.ExitTimeLimit) {
 			m.left--
 		}
 		m.drop(status.ID)
 		m.released = slices.DeleteFunc(m.released, func(id yarn.ContainerID) bool { return id == status.ID })
+	}
+	if m.gang != nil {
+		m.useMembers(r.Allocated)
+		return
 	}
 	for _, ct := range r.Allocated {
 		m.use(ct)
@@ -295,13 +318,25 @@ func (m *am) use(ct yarn.Container) {
 	} else {
 		s.remove(max(slices.Index(s.wanted, n), 0))
 	}
+	if m.overruns {
+		m.launch(ct, forever)
+	} else {
+		m.launch(ct, m.upTo(m.taskTime))
+	}
+}
+
+func (m *am) launch(ct yarn.Container, runFor time.Duration) {
+	m.noteBackfill(m.job)
 	m.held = append(m.held, ct)
 	delay := m.latency()
 	if m.inFaultPeriod() && m.oneIn(12) {
 		delay = m.upTo(2 * containerExpiry)
 	}
 	m.after(delay, func() {
-		if m.process.running() && n.start(ct, m.upTo(8*time.Second)) == nil {
+		if m.gang != nil && !m.holds(ct.ID) { // as the SDK does, since a member that its peers have dropped would never end
+			return
+		}
+		if m.process.running() && m.node(ct.Node).start(ct, runFor) == nil {
 			m.release(ct.ID)
 		}
 	})

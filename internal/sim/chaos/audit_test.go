@@ -133,6 +133,7 @@ func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponse
 			continue
 		case g.released, g.killableIn != never, m.ending[app], m.disk.ended[app] != nil:
 		case !m.openAMs[id.Attempt] && (g.am || !m.job(app).KeepContainers):
+		case !g.am && m.job(app).tags.TimeLimit > 0 && m.killedAtTimeLimit(id):
 		case !g.reported && id.Epoch() == m.epoch && (g.am || m.now >= g.at+containerExpiry):
 			m.happened("container expired", id)
 		case !g.reported && id.Epoch() == m.epoch && g.rejoined > 0 && m.now >= g.rejoined+rejoinExpiry:
@@ -142,6 +143,14 @@ func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponse
 		}
 		g.markKillable(m.epoch)
 	}
+}
+
+// killedAtTimeLimit reports whether the core gives that as the reason for a container's end, and enough time has passed.
+func (m *resourceManager) killedAtTimeLimit(id yarn.ContainerID) bool {
+	j := m.job(id.Attempt.App)
+	detail, _ := m.core.AppDetail(j.ID, id, j.user, m.clock(), sched.NoLock)
+	record, _ := detail.Container(id)
+	return record.ExitStatus == yarn.ExitTimeLimit && m.clock().Sub(record.Created) >= j.tags.TimeLimit
 }
 
 // auditAntiAffinity leaves out the containers from before a restart, which are forgotten if they had not started.
@@ -156,36 +165,56 @@ func (m *am) auditAntiAffinity(ct yarn.Container) {
 
 var beneficiary = regexp.MustCompile(`room on (\S+) for application_1_(\d+) `)
 
-// auditLogRecords checks each preemption: the application that it names must get a container on the victim's node, in
-// the same turn.
+// auditLogRecords notes the containers that the core has taken away, and checks each preemption.
 func (m *resourceManager) auditLogRecords(records []core.LogRecord) {
 	for _, record := range records {
 		if strings.Contains(record.Detail, "the longest wait") {
 			m.happened("waited too long", record.Subject)
 		}
-		if record.Event != "container preempted" {
+		if record.Event != "container preempted" && record.Event != "gang member released" {
 			continue
 		}
-		m.happened(record.Event, record.Subject)
-		if g := m.history.grants[record.Subject.(yarn.ContainerID)]; g != nil {
+		victim := record.Subject.(yarn.ContainerID)
+		if g := m.history.grants[victim]; g != nil {
 			g.markKillable(m.epoch)
 		}
-		named := beneficiary.FindStringSubmatch(record.Detail)
-		seq, _ := strconv.Atoi(named[2])
-		j := m.jobs[seq-1]
-		view, _ := m.core.App(j.ID, j.user, m.clock())
-		var held []yarn.ContainerReport
-		if pages, err := m.core.Containers(view.Attempt, j.user, sched.NoLock); err == nil {
-			for page := range pages {
-				held = append(held, page...)
-			}
-		}
-		if !slices.ContainsFunc(held, func(r yarn.ContainerReport) bool {
-			return r.Node.String() == named[1] && r.Created.Equal(m.clock()) && r.Finished.IsZero()
-		}) {
-			violated("%v is killed for %v, which gets nothing on that node", record.Subject, j.ID)
+		switch {
+		case record.Event == "gang member released":
+			m.happened(record.Event, victim)
+		case strings.Contains(record.Detail, "cannot start beside"):
+			m.happened("AM preempted against a deadlock", victim)
+		case strings.Contains(record.Detail, "was backfilled"):
+			m.happened("backfilled AM preempted", victim)
+		default:
+			m.happened(record.Event, victim)
+			m.auditPreemption(victim, record.Detail)
 		}
 	}
+}
+
+// auditPreemption checks that the application which a preemption names gets a container in the same turn. That is on the
+// victim's node, unless either is a gang.
+func (m *resourceManager) auditPreemption(victim yarn.ContainerID, diagnostics string) {
+	m.auditPreemptedGang(victim)
+	named := beneficiary.FindStringSubmatch(diagnostics)
+	seq, _ := strconv.Atoi(named[2])
+	j := m.jobs[seq-1]
+	anyNode := j.gang != nil || m.job(victim.Attempt.App).gang != nil
+	if !slices.ContainsFunc(m.liveContainers(j), func(r yarn.ContainerReport) bool {
+		return (anyNode || r.Node.String() == named[1]) && r.Created.Equal(m.clock())
+	}) {
+		violated("%v is killed for %v, which gets nothing on that node", victim, j.ID)
+	}
+}
+
+func (m *resourceManager) liveContainers(j *job) (live []yarn.ContainerReport) {
+	view, _ := m.core.App(j.ID, j.user, m.clock())
+	if pages, err := m.core.Containers(view.Attempt, j.user, sched.NoLock); err == nil {
+		for page := range pages {
+			live = append(live, page...)
+		}
+	}
+	return slices.DeleteFunc(live, func(r yarn.ContainerReport) bool { return !r.Finished.IsZero() })
 }
 
 // auditState checks the core's own invariants, and that a client is shown no state before it is stored.

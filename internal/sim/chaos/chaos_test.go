@@ -3,12 +3,14 @@ package chaos
 import (
 	"flag"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
 )
 
 var (
 	seeds = flag.Uint64("seeds", 300, "run the seeds from 1 to this one")
+	until = flag.String("until", "", "stop at the first failure that matches this regular expression")
 	only  = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
 )
 
@@ -20,6 +22,9 @@ var reached = []string{
 	"AM died", "AM expired", "AM lingers", "AM registers again", "AM already registered", "AM gets a PreemptionMessage",
 	"container inherited", "container expired", "container resized", "container preempted",
 	"placed with anti-affinity", "waited too long",
+	"gang granted", "gang members replaced", "gang completed after a restart", "gang member released", "gang preempted",
+	"gang can never fit", "killed at its time limit", "promise kept", "granted before a promised start",
+	"lifetime extended", "extension refused",
 }
 
 func TestSeeds(t *testing.T) {
@@ -38,7 +43,7 @@ func TestSeeds(t *testing.T) {
 		if err := run(seed, policies, trace, seen); err != nil {
 			t.Errorf("seed %d: %v\nreplay it: go test ./internal/sim/chaos -run Seeds -seed %d -v", seed, err, seed)
 			failures++
-			if failures == 5 {
+			if failures == 5 || *until != "" && regexp.MustCompile(*until).MatchString(err.Error()) {
 				t.FailNow()
 			}
 		}

@@ -13,33 +13,52 @@ type job struct {
 	*world
 	yarn.Submission
 	user        acl.User
-	undisturbed bool // it has no feature that could make it fail, so it must succeed
-	submitted   bool // its client has had the answer
+	tags        yarn.SchedulingTags
+	gang        *gangSpec     // or nil
+	taskTime    time.Duration // the most that a task needs
+	overruns    bool          // its tasks run until a limit has them killed
+	undisturbed bool          // it has no blacklist
+	submitted   bool          // its client has had the answer
 	am          *am
 	ran         *process // of the last AM that has registered
 }
 
-func (w *world) addJob(undisturbed bool) *job {
-	j := &job{world: w, undisturbed: undisturbed, user: acl.User{Name: pick(w, "ann", "bob")}, Submission: yarn.Submission{
+// addJob submits a job that has no feature that could make it fail, but for those that shape gives it.
+func (w *world) addJob(shape func(*job)) *job {
+	j := &job{world: w, undisturbed: true, user: acl.User{Name: pick(w, "ann", "bob")}, Submission: yarn.Submission{
 		ID: yarn.AppID{Cluster: 1, Seq: int32(len(w.jobs) + 1)}, Queue: pick(w, "a", "b"),
 		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
 	}}
-	if !undisturbed {
-		j.Queue = pick(w, "a", "a", "b", "b", "c")
-		j.MaxAttempts = pick[int32](w, 0, 0, 1, 5)
-		j.KeepContainers = w.oneIn(2)
-		j.FailureValidity = pick(w, 0, 0, 10*time.Second)
-		if w.oneIn(8) {
-			j.Lifetime = w.upTo(faultPeriod)
-		}
-		if w.oneIn(8) {
-			j.Unmanaged = true
-			j.AMAsks = nil
-		}
-	}
+	j.taskTime = 8 * time.Second
+	shape(j)
+	j.Tags = j.tags.Tags()
 	w.jobs = append(w.jobs, j)
 	j.submit()
 	return j
+}
+
+// shapeAtRandom is for a job of the fault period, which may be moved to any queue.
+func (j *job) shapeAtRandom(p policy) {
+	w := j.world
+	j.undisturbed = false
+	j.Queue = pick(w, "a", "a", "b", "b", "c")
+	j.MaxAttempts = pick[int32](w, 0, 0, 1, 5)
+	j.KeepContainers = w.oneIn(2)
+	j.FailureValidity = pick(w, 0, 0, 10*time.Second)
+	if w.oneIn(8) {
+		j.Lifetime = w.upTo(faultPeriod)
+	}
+	if w.oneIn(8) {
+		j.Unmanaged = true
+		j.AMAsks = nil
+	}
+	if w.oneIn(6) {
+		j.tags.TimeLimit = time.Duration(3+w.IntN(20)) * time.Second
+		j.overruns = w.oneIn(2)
+	}
+	if w.oneIn(3) {
+		j.makeGang(p.gangGB["a"])
+	}
 }
 
 func (w *world) job(id yarn.AppID) *job { return w.jobs[id.Seq-1] }

@@ -76,6 +76,42 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"container count leaks", "sched/container.go",
 		"c.Node.Containers--", "", "the resource usage is wrong",
 	},
+	{
+		"gang not formed again by a new attempt", "rm/core/app.go",
+		"a.restartGang()", "a.Gang.Size = a.gang.live", "is split: it gets",
+	},
+	{
+		"gang handed out without a member that was lost", "rm/core/gang.go",
+		"if g.broken {", "if false {", "is split: it gets",
+	},
+	{
+		"gang not recovered", "rm/core/recovery.go",
+		"recovered.Member = a.recoverMember(reported)", "", "is split|held a part|long after",
+	},
+	{
+		"gang keeps a part", "rm/core/gang.go",
+		"case overdue && g.live > 0:", "case false:", "held a part|long after",
+	},
+	{
+		"gang preempted in part", "sched/gang.go",
+		"if !c.Member {", "if true {", "is preempted, and",
+	},
+	{
+		"gang has nothing saved up", "sched/gang_scheduler.go",
+		"p, ok := gs.plan(g, needsStart)", "p, ok := plan{}, false", "is starved",
+	},
+	{
+		"gangs' AMs deadlock", "sched/preemption.go",
+		"s.gangs.breakDeadlock(containers)", "", "is starved|long after",
+	},
+	{
+		"backfill whatever the time limit", "sched/time_limit.go",
+		"!now.Add(t.timeLimit).After(by)", "true", "was promised",
+	},
+	{
+		"backfilled lifetime extended", "rm/core/app_change.go",
+		"a.checkExtension(expires)", "error(nil)", "was promised",
+	},
 }
 
 // TestPlantedBugsStillApply runs with every change, so that none leaves a bug without the source text that it replaces.
@@ -92,7 +128,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := plant(t, bug.file, bug.right, bug.wrong)
-			args := []string{"test", "-overlay", overlay, "-vet=off", "-run", "Seeds", ".", "-seeds", "5000"}
+			args := []string{"test", "-overlay", overlay, "-vet=off", "-run", "Seeds", ".", "-seeds", "5000", "-until", bug.caught}
 			output, _ := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+: .*(` + bug.caught + `).*`).Find(output)
 			if caught == nil {

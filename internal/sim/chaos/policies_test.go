@@ -24,7 +24,13 @@ var schedSettings = sched.Settings{
 type policy struct {
 	name     string
 	labelled bool
-	versions []sched.Config
+	versions []version
+	gangGB   map[string]int // by queue: a gang of this size fits beside its AM in every version, and that of a fits in c too
+}
+
+type version struct {
+	sched.Config
+	preempts bool
 }
 
 var capacityVersions = []map[string]string{
@@ -42,7 +48,7 @@ var capacityVersions = []map[string]string{
 	},
 }
 
-// preempting is for every version but the first. Queue c also has a maximum wait.
+// Every version but the first comes with and without preempting. Queue c also has a maximum wait.
 var preempting = map[string]string{
 	"yarn.resourcemanager.scheduler.monitor.enable":                                   "true",
 	"yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval":            "500",
@@ -70,11 +76,11 @@ var fairVersions = []string{
 }
 
 func loadPolicies(t *testing.T) []policy {
-	capacities := policy{name: "capacity", labelled: true}
-	fairs := policy{name: "fair"}
-	for i, version := range capacityVersions {
+	capacities := policy{name: "capacity", labelled: true, gangGB: map[string]int{"a": 10, "b": 10}}
+	fairs := policy{name: "fair", gangGB: map[string]int{"a": 14, "b": 20}}
+	for i, settings := range capacityVersions {
 		values := map[string]string{}
-		for key, value := range version {
+		for key, value := range settings {
 			values["yarn.scheduler.capacity."+key] = value
 		}
 		for queue, part := range map[string]string{"root": "100", "root.a": "60", "root.b": "40"} {
@@ -82,9 +88,9 @@ func loadPolicies(t *testing.T) []policy {
 		}
 		addVersion(t, &capacities, capacity.Load, values, i > 0)
 	}
-	for i, version := range fairVersions {
+	for i, queues := range fairVersions {
 		file := filepath.Join(t.TempDir(), "fair-scheduler.xml")
-		if err := os.WriteFile(file, []byte("<allocations>"+timeouts+version+"</allocations>"), 0o600); err != nil {
+		if err := os.WriteFile(file, []byte("<allocations>"+timeouts+queues+"</allocations>"), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		addVersion(t, &fairs, fair.Load, map[string]string{
@@ -92,11 +98,14 @@ func loadPolicies(t *testing.T) []policy {
 			"yarn.scheduler.fair.locality.threshold.node": "0.5",
 		}, i > 0)
 	}
-	return []policy{{name: "fifo", versions: []sched.Config{fifo.Config{MinSize: schedSettings.MinSize}}}, capacities, fairs}
+	fifos := policy{name: "fifo", gangGB: map[string]int{"a": 20, "b": 20}}
+	fifos.versions = []version{{Config: fifo.Config{MinSize: schedSettings.MinSize}}}
+	return []policy{fifos, capacities, fairs}
 }
 
 func addVersion[C sched.Config](t *testing.T, p *policy, load schedtest.Loader[C], values map[string]string, preempts bool) {
 	if preempts {
+		addVersion(t, p, load, maps.Clone(values), false)
 		maps.Copy(values, preempting)
 	}
 	c := conf.FromMap(values)
@@ -104,5 +113,5 @@ func addVersion[C sched.Config](t *testing.T, p *policy, load schedtest.Loader[C
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.versions = append(p.versions, sched.WithMaxWaits(config, c.Reader()))
+	p.versions = append(p.versions, version{sched.WithMaxWaits(config, c.Reader()), preempts})
 }

@@ -36,7 +36,7 @@ func newScript(seed uint64, p policy, mode string) *script {
 	settings := core.Settings{Sched: schedSettings, AMExpiry: time.Hour, ContainerExpiry: time.Hour}
 	settings.Sched.Mode = mode
 	stored := core.Stored{Labelling: yarn.Labelling{Labels: []yarn.Label{{Name: label}}}}
-	s.core = core.New(settings, acl.Rules{}, p.versions[s.IntN(len(p.versions))], stored, s.now)
+	s.core = core.New(settings, acl.Rules{}, p.versions[s.IntN(len(p.versions))].Config, stored, s.now)
 	s.core.Turn(s.now, nil)
 	return s
 }
@@ -80,7 +80,7 @@ func (s *script) inputs() []core.Input {
 	case n < 17:
 		return []core.Input{core.Move{App: among(s, s.apps...), By: scriptUsers[0], Queue: among(s, "a", "b")}}
 	case n < 18:
-		return []core.Input{core.Reconfigure{Queues: among(s, s.policy.versions...)}}
+		return []core.Input{core.Reconfigure{Queues: among(s, s.policy.versions...).Config}}
 	case n < 21:
 		given := yarn.NodeLabel{Node: among(s, s.nodes...).Node, Label: among(s, "", "", label)}
 		return []core.Input{core.ChangeLabels{LabelChange: yarn.LabelChange{Replace: []yarn.NodeLabel{given}}}}
@@ -215,7 +215,7 @@ func (r *interruptedReader) readEverything() {
 	for _, name := range labels {
 		c.QueueTree(name, r.now, r)
 	}
-	_ = c.Compatible(r.policy.versions[r.rand.IntN(len(r.policy.versions))], r) // only its side effects would matter
+	_ = c.Compatible(r.policy.versions[r.rand.IntN(len(r.policy.versions))].Config, r) // only its side effects would matter
 	for range c.Nodes(nil, r) {
 		r.Yield()
 	}

@@ -14,6 +14,7 @@ import (
 type resourceManager struct {
 	*world
 	core        *core.Core
+	preempts    bool // under its present queues
 	started     time.Duration
 	inbox       []core.Event
 	turnDue     bool
@@ -50,7 +51,8 @@ func (w *world) startRM() {
 	}
 	version := w.IntN(len(w.queues))
 	w.log("ResourceManager starts: epoch %d, queues %d", w.epoch, version)
-	m.core = core.New(w.settings, acl.Rules{}, w.queues[version], stored, w.clock())
+	m.core = core.New(w.settings, acl.Rules{}, w.queues[version].Config, stored, w.clock())
+	m.preempts = w.queues[version].preempts
 	m.nodeSessions = session.NewNodes(session.NodeSettings{
 		HeartbeatInterval: heartbeatInterval,
 		StaleAfter:        staleAfter,
@@ -86,7 +88,12 @@ func (w *world) crashRM() {
 func (w *world) refreshQueues() {
 	version := w.IntN(len(w.queues))
 	w.call(func(m *resourceManager, respond callback) {
-		m.callCore(core.Reconfigure{Queues: w.queues[version]}, respond)
+		m.callCore(core.Reconfigure{Queues: w.queues[version].Config}, func(value any, err error) {
+			if err == nil {
+				m.preempts = w.queues[version].preempts
+			}
+			respond(value, err)
+		})
 	}, func(_ any, err error) {
 		if err == nil {
 			w.happened("queues refreshed", version)
@@ -154,6 +161,7 @@ func (m *resourceManager) turn() {
 	}
 	m.noteReports(events)
 	m.auditState()
+	m.auditWaitingGangs()
 	m.wakeAt(effects.Wake)
 }
 

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"heddle/internal/rm/core"
-	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -25,6 +24,7 @@ const (
 	rejoinExpiry      = 3 * time.Second
 	usageInterval     = 5 * time.Second
 	schedulingWait    = 4 * time.Second
+	gangReplacement   = 6 * time.Second
 	faultPeriod       = 30 * time.Second // how long faults go on
 	finishTimeout     = 10 * time.Minute // for the work to end after that
 )
@@ -41,7 +41,7 @@ type world struct {
 
 	lossy      bool // in this seed, messages are lost and repeated in the fault period
 	settings   core.Settings
-	queues     []sched.Config // the versions of the policy's configuration
+	queues     []version
 	disk       disk
 	rm         *resourceManager // nil while it is down
 	epoch      int64
@@ -49,6 +49,8 @@ type world struct {
 	unlabelled []*node // all but the one that has a label, if the policy has partitions
 	jobs       []*job
 	history    history
+	contention contention
+	calmSince  time.Duration // the end of the faults, or of the contention
 }
 
 type step struct {
@@ -67,6 +69,7 @@ func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, 
 // run plays one seed to its end.
 func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error) {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: seen, disk: newDisk(), history: newHistory(), epoch: -1}
+	w.calmSince = faultPeriod
 	p := policies[seed%uint64(len(policies))]
 	mode := []string{"global", "heartbeat"}[seed/uint64(len(policies))%2]
 	defer func() {
@@ -81,9 +84,14 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 	w.populate(p, mode)
 	w.runUntil(func() bool { return w.now >= faultPeriod })
 	w.runUntil(func() bool { return w.leftover() == nil })
+	if w.oneIn(2) {
+		w.contend(p)
+		w.calmSince = w.now
+		w.runUntil(func() bool { return w.leftover() == nil })
+	}
 
 	// If the faults have left a limit or a count wrong, a new job will not finish.
-	probe := w.addJob(true)
+	probe := w.addJob(func(*job) {})
 	w.runUntil(func() bool { return w.leftover() == nil })
 	if report := w.disk.ended[probe.ID].Report; report.FinalStatus != yarn.StatusSucceeded {
 		violated("a job submitted after the faults ended %v: %s", report.State, report.Diagnostics)
@@ -94,7 +102,7 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 func (w *world) populate(p policy, mode string) {
 	w.settings = core.Settings{
 		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, AMExpiry: amExpiry, ContainerExpiry: containerExpiry,
-		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval,
+		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, GangReplacement: gangReplacement,
 		RemoveFromNMDelay: w.upTo(2 * heartbeatInterval),
 	}
 	w.settings.Sched.Mode = mode
@@ -114,7 +122,7 @@ func (w *world) populate(p policy, mode string) {
 	}
 	w.startRM()
 	for range 2 + w.IntN(5) {
-		w.after(w.upTo(faultPeriod*2/3), func() { w.addJob(false) })
+		w.after(w.upTo(faultPeriod*2/3), func() { w.addJob(func(j *job) { j.shapeAtRandom(p) }) })
 	}
 	for range w.IntN(20) {
 		w.after(w.upTo(faultPeriod), w.fault)
@@ -124,18 +132,22 @@ func (w *world) populate(p policy, mode string) {
 // runUntil looks at its condition once a second.
 func (w *world) runUntil(done func() bool) {
 	for !done() {
-		if w.now > faultPeriod+finishTimeout {
+		if w.now > w.calmSince+finishTimeout {
 			violated("long after the last fault, %v", w.leftover())
 		}
-		end := w.now + time.Second
-		for last := len(w.steps) - 1; w.steps[last].at <= end; last = len(w.steps) - 1 {
-			next := w.steps[last]
-			w.steps = w.steps[:last]
-			w.now = next.at
-			next.do()
-		}
-		w.now = end
+		w.runFor(time.Second)
 	}
+}
+
+func (w *world) runFor(d time.Duration) {
+	end := w.now + d
+	for last := len(w.steps) - 1; w.steps[last].at <= end; last = len(w.steps) - 1 {
+		next := w.steps[last]
+		w.steps = w.steps[:last]
+		w.now = next.at
+		next.do()
+	}
+	w.now = end
 }
 
 func (w *world) after(d time.Duration, do func()) {
