@@ -6,7 +6,7 @@
 // A seed picks a policy, a mode, some nodes and some jobs. For a while nodes and AMs die, hang and return, messages
 // are lost or repeated, writes are slow or refused, and the ResourceManager crashes. Every turn of the core is audited.
 // Then the faults stop, and all work must finish and leave nothing behind. Some jobs are gangs, which must
-// never be split, and some have time limits. In half of the seeds gangs then meet an endless stream of other jobs: each
+// never be split, and some have time limits. In a third of the seeds gangs then meet an endless stream of other jobs: each
 // must start, and by the time that it was promised.
 //
 //	go test ./internal/sim/chaos                            a few hundred seeds

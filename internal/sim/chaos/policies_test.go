@@ -48,7 +48,7 @@ var capacityVersions = []map[string]string{
 	},
 }
 
-// Every version but the first comes with and without preempting. Queue c also has a maximum wait.
+// Every version but the first comes with and without preempting.
 var preempting = map[string]string{
 	"yarn.resourcemanager.scheduler.monitor.enable":                                   "true",
 	"yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval":            "500",
@@ -57,7 +57,6 @@ var preempting = map[string]string{
 	"yarn.scheduler.fair.preemption":                                                  "true",
 	"yarn.scheduler.fair.preemption.cluster-utilization-threshold":                    "0.3",
 	"yarn.scheduler.fair.waitTimeBeforeKill":                                          "1500",
-	"heddle.queue.root.c.max-wait-ms":                                                 "4000",
 }
 
 const (
@@ -105,6 +104,7 @@ func loadPolicies(t *testing.T) []policy {
 
 func addVersion[C sched.Config](t *testing.T, p *policy, load schedtest.Loader[C], values map[string]string, preempts bool) {
 	if preempts {
+		values["heddle.queue.root.c.max-wait-ms"] = "4000"
 		addVersion(t, p, load, maps.Clone(values), false)
 		maps.Copy(values, preempting)
 	}

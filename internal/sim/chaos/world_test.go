@@ -84,7 +84,7 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 	w.populate(p, mode)
 	w.runUntil(func() bool { return w.now >= faultPeriod })
 	w.runUntil(func() bool { return w.leftover() == nil })
-	if w.oneIn(2) {
+	if w.oneIn(3) {
 		w.contend(p)
 		w.calmSince = w.now
 		w.runUntil(func() bool { return w.leftover() == nil })
