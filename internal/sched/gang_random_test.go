@@ -99,9 +99,8 @@ func (w *workload) submit(gang bool) {
 	if j.hasAM {
 		options += " am=1024"
 	}
-	if w.r.IntN(4) > 0 {
-		options += fmt.Sprint(" limit=", j.run+tick*time.Duration(2+w.r.IntN(10)))
-	}
+	limit := fmt.Sprint(" limit=", j.run+tick*time.Duration(2+w.r.IntN(10)))
+	options += pick(w.r, "", " lifetime=100h", limit, limit, limit)
 	w.made.apps++
 	j.refApp = &refApp{seq: w.made.apps}
 	if w.do("app A%d user=%s queue=%s %s", j.seq, pick(w.r, "ann", "bob"), pick(w.r, w.leaves...).path, options) == "" {

@@ -62,15 +62,16 @@ func (gs *gangScheduler) wake() time.Time {
 	return wake
 }
 
-// nextTimeout is when the hold has stalled, or when an AM that it counts on should have ended.
+// nextTimeout is when the hold will have stalled, or when an AM that it counts on should have ended. It is zero for neither.
 func (h *hold) nextTimeout() time.Time {
-	switch {
-	case h.start.IsZero():
-		return h.progressAt.Add(h.patience)
-	case !h.promised || len(h.guests) > 0:
-		return h.start
+	var timeout time.Time
+	if stallAt := h.progressAt.Add(h.patience); h.mayStall() && stallAt.After(h.seenTime) {
+		timeout = stallAt
 	}
-	return time.Time{}
+	if (!h.promised || len(h.guests) > 0) && h.start.After(h.seenTime) {
+		timeout = earliest(timeout, h.start)
+	}
+	return timeout
 }
 
 // serveHolds starts the gangs that have holds and now fit, and plans again for the others if anything has changed.
@@ -86,7 +87,7 @@ func (gs *gangScheduler) serveHolds() {
 			continue
 		}
 		g := h.gang
-		if timeout := h.nextTimeout(); h.seenTime.Before(timeout) && !now.Before(timeout) {
+		if timeout := h.nextTimeout(); !timeout.IsZero() && !now.Before(timeout) {
 			h.plannedAt = 0
 		}
 		h.seenTime = now

@@ -286,9 +286,11 @@ func (t *holdTable) keepsOut(k *Ask) *hold {
 // admits reports whether a container of the application may take what a hold has booked.
 func (t *holdTable) admits(h *hold, app *App, am bool) bool {
 	switch {
-	case app.endsBy(t.now, h.horizon, am):
-		return true
 	case len(h.exempt) > 0 && app.exemptFrom[h]: // also its next AM, without which the containers that it has kept would never end
+		return true
+	case h.contested && app.deadline.Equal(h.horizon):
+		return false
+	case app.endsBy(t.now, h.horizon, am):
 		return true
 	}
 	return am && app.timeLimit > 0 && !t.now.Add(app.timeLimit+amExitTime).After(h.start)

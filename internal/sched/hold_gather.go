@@ -142,12 +142,14 @@ func (gs *gangScheduler) awaitedApps(g *gang, p plan, ams []*Container) (apps []
 	return apps
 }
 
-// stallTime is how long a hold with no start goes without gaining anything before it counts as stalled.
+// stallTime is how long a hold with no start, or a contested one, goes without gaining anything before it counts as stalled.
 const stallTime = 2 * time.Minute
+
+func (h *hold) mayStall() bool { return h.start.IsZero() || h.contested }
 
 // noteProgress follows each plan.
 func (gs *gangScheduler) noteProgress(h *hold) {
-	if !h.start.IsZero() {
+	if !h.mayStall() {
 		h.progressAt = gs.holds.now
 		return
 	}
@@ -173,7 +175,7 @@ func (gs *gangScheduler) noteProgress(h *hold) {
 // reducers of a job wait for its last maps. Once a hold has stalled, running applications whose whole demand fits in what
 // is idle may take it. The hold is twice as patient each time, so that in the end it outlasts tasks that are merely long.
 func (gs *gangScheduler) relieveStall(h *hold, p *Partition) {
-	if !h.start.IsZero() || gs.holds.now.Sub(h.progressAt) < h.patience || h.gang.partitions[0] != p {
+	if !h.mayStall() || gs.holds.now.Sub(h.progressAt) < h.patience || h.gang.partitions[0] != p {
 		return
 	}
 	idle := p.size.Sub(p.root.Used)
@@ -181,7 +183,8 @@ func (gs *gangScheduler) relieveStall(h *hold, p *Partition) {
 	for app := range p.root.apps() {
 		gs.budget.visits++
 		a := app.In(p)
-		if a.demand.sizes != 0 && a.Used != a.AMUsed && gs.calc.fits(a.Pending, idle) && !app.exemptFrom[h] {
+		keepsPromise := h.start.IsZero() || app.diesBy(h.start)
+		if keepsPromise && a.demand.sizes != 0 && a.Used != a.AMUsed && gs.calc.fits(a.Pending, idle) && !app.exemptFrom[h] {
 			apps = append(apps, app)
 		}
 	}

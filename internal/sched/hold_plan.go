@@ -18,6 +18,10 @@ type plan struct {
 	placement placement // nil if only the limits are booked
 	extra     placement // further nodes that are drained, in case those of the placement never come free
 	awaited   []*App    // those whose AMs must end first
+
+	// contested means that start is the deadline of an application that asks for more. Its containers may end long before
+	// that, so it is not let in to replace them, and the hold gathers what they give back.
+	contested bool
 }
 
 // plan decides what a hold is to book for g. It fails if another hold has what g needs, or if no wait would make room.
@@ -38,8 +42,17 @@ func (gs *gangScheduler) plan(g *gang, needsStart bool) (p plan, ok bool) {
 	if nodesVacant {
 		p.start, p.placement = t.earliestStart()
 	}
+	if p.placement != nil && !t.contested && t.isContested(p.start) {
+		t.contested = true
+		t.seek(0)
+		p.start, p.placement = t.earliestStart()
+	}
 	if p.placement != nil {
 		p.horizon = p.start
+		p.contested = t.contested
+		if p.contested {
+			p.awaited = slices.DeleteFunc(gs.awaitedApps(g, p, gs.allAMs(g)), func(app *App) bool { return !app.diesBy(p.start) })
+		}
 		return p, true
 	}
 	if needsStart || g.crowded {
@@ -60,17 +73,18 @@ func (gs *gangScheduler) plan(g *gang, needsStart bool) (p plan, ok bool) {
 
 // A timeline plays the ends of the leases forward and back, on paper.
 type timeline struct {
-	gs      *gangScheduler
-	gang    *gang
-	leases  []*lease        // soonest first
-	ended   int             // how many of them are over
-	freed   []yarn.Resource // by those, under each of the gang's limits
-	touched []*Node         // the nodes on which any lease has been ended
+	gs        *gangScheduler
+	gang      *gang
+	leases    []*lease        // soonest first
+	ended     int             // how many of them are over
+	freed     []yarn.Resource // by those, under each of the gang's limits
+	touched   []*Node         // the nodes on which any lease has been ended
+	contested bool            // see plan.contested; it lasts as long as the hold
 }
 
 func (gs *gangScheduler) newTimeline(g *gang) *timeline {
 	gs.timelines++
-	t := &timeline{gs: gs, gang: g, freed: make([]yarn.Resource, len(g.limits))}
+	t := &timeline{gs: gs, gang: g, freed: make([]yarn.Resource, len(g.limits)), contested: g.hold != nil && g.hold.contested}
 	gs.budget.visits += len(gs.holds.leases)
 	for _, l := range gs.holds.leases {
 		l.update(gs.holds.now)
@@ -80,6 +94,12 @@ func (gs *gangScheduler) newTimeline(g *gang) *timeline {
 	}
 	slices.SortFunc(t.leases, func(a, b *lease) int { return cmp.Or(a.due.Compare(b.due), cmp.Compare(a.slot, b.slot)) })
 	return t
+}
+
+func (t *timeline) isContested(start time.Time) bool {
+	return slices.ContainsFunc(t.leases, func(l *lease) bool {
+		return l.app.deadline.Equal(start) && l.due.Equal(start) && l.app.Total().PendingContainers > 0
+	})
 }
 
 // seek ends the first count leases, and no others.
@@ -179,17 +199,22 @@ func (t *timeline) limitsHaveRoom() bool {
 // place returns where the whole gang would go with the leases so far ended, or nil.
 //
 // It books busy resources before idle ones, which leaves as much as possible to other work, as EASY does. But while
-// tasks run that have no limit, it books idle ones first: such a task may end at any moment, and let the gang start early.
+// tasks run that have no limit, or the start is contested, it books idle ones first, since the gang may then start early.
 func (t *timeline) place() placement {
 	if !t.limitsHaveRoom() {
 		return nil
 	}
 	g := t.gang
 	first := t.released
-	if t.gs.hasUnlimitedTasks() {
+	nodes := t.nodes()
+	if t.contested || t.gs.hasUnlimitedTasks() {
 		first = func(n *Node) yarn.Resource { return n.idle().Min(t.room(n)) }
+		if g.hold != nil { // the nodes that are being drained stay so
+			pinned := slices.DeleteFunc(slices.Clone(g.hold.nodes), func(n *Node) bool { return n.pin == nil })
+			nodes = concat(slices.Values(pinned), nodes)
+		}
 	}
-	placed := t.gs.placer.placeLater(g, t.nodes(), first, t.room)
+	placed := t.gs.placer.placeLater(g, nodes, first, t.room)
 	if placed.members() < g.members && len(g.parts) > 1 { // two rooms may have packed its sizes badly
 		placed = t.gs.placer.placeLater(g, t.nodes(), t.room)
 	}

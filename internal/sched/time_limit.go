@@ -90,8 +90,10 @@ func (t *timing) endsBy(now, by time.Time, am bool) bool {
 	if by.IsZero() {
 		return false
 	}
-	return t.timeLimit > 0 && !am && !now.Add(t.timeLimit).After(by) || !t.deadline.IsZero() && !t.deadline.After(by)
+	return t.timeLimit > 0 && !am && !now.Add(t.timeLimit).After(by) || t.diesBy(by)
 }
+
+func (t *timing) diesBy(by time.Time) bool { return !t.deadline.IsZero() && !t.deadline.After(by) }
 
 // update works out when the lease is due. An AM has no time limit of its own, but is expected to end soon after its tasks.
 func (l *lease) update(now time.Time) {

@@ -105,7 +105,7 @@ func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
 	}
 	if len(u.Asks)+len(u.SchedulingRequests)+len(u.Blacklist)+len(u.Unblacklist) > 0 {
 		s.gangs.refreshIfAny(app)
-		if app.timed && app.am != nil { // the AM is expected to end only while it asks for nothing
+		if app.timed { // a plan depends on whether it asks for more
 			s.holds.timesChanged(app)
 		}
 	}
