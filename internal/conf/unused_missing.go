@@ -317,11 +317,6 @@ var missingFeatures = []missingFeature{
 		enabledBy:   patterns{nm + "force.path"},
 	},
 	{
-		consequence: "a node does not relaunch a container that fails",
-		affects:     "long-running services",
-		enabledBy:   patterns{nm + "container-retry-minimum-interval-ms"},
-	},
-	{
 		consequence:      "/jmx has no bean for each container",
 		affects:          "monitoring that reads containers' metrics",
 		enabledBy:        patterns{nm + "container-metrics.enable"},
