@@ -160,7 +160,11 @@ type fakeAM struct {
 // submit gives an unmanaged AM that has not registered.
 func (r *rig) submit(queue string) *fakeAM {
 	r.t.Helper()
-	s := r.submission(queue)
+	return r.submitAs(r.submission(queue))
+}
+
+func (r *rig) submitAs(s yarn.Submission) *fakeAM {
+	r.t.Helper()
 	ok(r.t, r.clients.Submit(as("ann"), s))
 	synctest.Wait()
 	identity, err := r.applicationMasters.authenticate(r.report(s.ID).AMRMToken.Identifier)

@@ -125,6 +125,7 @@ func (m *am) onRegistered(value any) {
 	m.responseID = 0
 	m.unanswered = nil
 	m.resend = true
+	m.partSince = 0
 	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.blacklist}
 	for _, s := range m.stages {
 		m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, s.schedulingRequests...)
@@ -296,6 +297,7 @@ func (m *am) onAllocated(value any) {
 	}
 	if m.gang != nil {
 		m.useMembers(r.Allocated)
+		m.auditHeldPart()
 		return
 	}
 	for _, ct := range r.Allocated {

@@ -85,7 +85,6 @@ func (m *am) planGang() {
 		}
 	}
 	m.askForMembers(max(g.members-len(m.held), 0))
-	m.auditHeldPart()
 }
 
 func (m *am) askForMembers(count int) {
@@ -164,15 +163,20 @@ func (m *am) auditMembers(granted []yarn.Container) {
 	}
 }
 
-// auditHeldPart checks, once all faults have worn off, that no gang goes on holding a part while it waits for the rest.
+// auditHeldPart follows each allocate response. It checks that no gang goes on holding a part while it waits for the rest.
 func (m *am) auditHeldPart() {
-	const calm = faultPeriod + 2*amExpiry
+	waitsWithPart := false
+	if m.rm != nil && m.asked > 0 && len(m.held) > 0 {
+		e, _ := m.rm.core.Explain(m.ID, m.user, m.clock(), sched.NoLock)
+		isHeld := func(r yarn.ContainerReport) bool { return m.holds(r.ID) }
+		waitsWithPart = e.Wait.Reason == sched.GangWaiting && slices.ContainsFunc(m.rm.liveContainers(m.job), isHeld)
+	}
 	switch {
-	case m.asked == 0 || len(m.held) == 0 || m.now < calm:
+	case !waitsWithPart:
 		m.partSince = 0
 	case m.partSince == 0:
 		m.partSince = m.now
-	case m.now-m.partSince > gangReplacement+4*heartbeatInterval:
+	case m.now-m.partSince > gangReplacement+3*heartbeatInterval:
 		violated("%v has held a part of its gang for %v, and waits for %d more", m.id, m.now-m.partSince, m.asked)
 	}
 }
