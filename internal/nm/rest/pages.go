@@ -21,6 +21,9 @@ func (n Node) addPages(routes *webapp.Mux) {
 		routes.HandleFunc("GET "+path, page)
 		routes.HandleFunc("GET "+path+"/{$}", page)
 	}
+	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, (&url.URL{Path: "/node", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
+	})
 }
 
 // beginPage writes a page up to its content. Programs find that at /html/body/table/tbody/tr/td[2], as on Hadoop's pages, so all
@@ -74,6 +77,8 @@ func (n Node) nodePage(w http.ResponseWriter, r *http.Request) {
 		{"Auxiliary services", html.EscapeString(strings.Join(s.Services, ", "))},
 		{"Version", html.EscapeString(build)},
 		{"ResourceManager", link(r, n.Scheme.URL(n.ResourceManager)+"/cluster", n.ResourceManager)},
+		// Hadoop's ResourceManager has no page for a node, and answers this URL with its list.
+		{"In the cluster", link(r, n.Scheme.URL(n.ResourceManager)+"/cluster/nodes", "This node at the ResourceManager", "node", n.ID.String())},
 	}
 	servePage(w, r, "Node "+n.ID.String(), []string{"Property", "Value"}, rows)
 }
@@ -92,7 +97,8 @@ func (n Node) containersPage(w http.ResponseWriter, r *http.Request) {
 	var rows [][]string
 	for _, c := range s.Containers {
 		logs := link(r, logPages+c.ID.String()+"/"+url.PathEscape(c.User), "Logs")
-		rows = append(rows, []string{c.ID.String(), html.EscapeString(c.User), c.NodeState, html.EscapeString(s.Types.Format(c.Size)), logs})
+		page := link(r, n.Scheme.URL(n.ResourceManager)+"/cluster/container/"+c.ID.String(), c.ID.String())
+		rows = append(rows, []string{page, html.EscapeString(c.User), c.NodeState, html.EscapeString(s.Types.Format(c.Size)), logs})
 	}
 	servePage(w, r, "Containers on "+n.ID.String(), []string{"Container", "User", "State", "Size", "Logs"}, rows)
 }

@@ -37,6 +37,9 @@ func TestStatusAndLinks(t *testing.T) {
 		status int
 		want   string // in the Location or the body
 	}{
+		{"/?user.name=ann", 302, "/node?user.name=ann"},
+		{"/node", 200, "http://rm.example.com:8088/cluster/nodes?node=n1%3A7"},
+		{"/node/allContainers", 200, "http://rm.example.com:8088/cluster/container/" + running},
 		{"/ws/v1/node/info", 200, `"totalPmemAllocatedContainersMB":4096`},
 		{"/ws/v1/node/apps?user=ann&state=RUNNING", 200, `"containerids":["` + running},
 		{"/ws/v1/node/apps?state=FINISHED", 200, `{"apps":{}}`},

@@ -1,119 +1,25 @@
 package ui
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"heddle/internal/rm/core"
-	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
-
-const (
-	appsPerPage = 50
-	// searchLimit bounds the applications that one request looks at. A search that reaches it links to the next part.
-	searchLimit = 20_000
-)
-
-// A search is the parsed search text: terms such as user:ann, which become a filter, and words to find in any field.
-type search struct {
-	filter yarn.AppFilter
-	words  []string
-	single bool // the text is an application id, so only the first candidate is looked at
-}
-
-func parseSearch(text string) (s search) {
-	f := &s.filter
-	fields := map[string]*[]string{"user": &f.Users, "queue": &f.Queues, "type": &f.Types, "tag": &f.Tags}
-	for word := range strings.FieldsSeq(text) {
-		name, value, _ := strings.Cut(word, ":")
-		if name == "tag" {
-			value = strings.ToLower(value) // tags are stored in lower case
-		}
-		if field := fields[name]; field != nil && value != "" {
-			*field = append(*field, value)
-		} else {
-			s.words = append(s.words, strings.ToLower(word))
-		}
-	}
-	return s
-}
-
-func (s *search) matches(r *yarn.AppReport) bool {
-	if !s.filter.Selects(r) {
-		return false
-	}
-	if len(s.words) == 0 {
-		return true
-	}
-	text := strings.ToLower(strings.Join(append([]string{r.ID.String(), r.Name, r.User, r.Queue, r.Type, outcome(*r)}, r.Tags...), " "))
-	return !slices.ContainsFunc(s.words, func(word string) bool { return !strings.Contains(text, word) })
-}
-
-type appTable struct {
-	viewer
-	Rows           []appRow
-	Next           string // the next page has the ids below this one; empty on the last page
-	HitSearchLimit bool   // the page ended at searchLimit, not because it was full
-}
-
-type appRow struct {
-	core.AppView
-	Elapsed     time.Duration
-	ProgressBar length
-	Note        string
-}
-
-func (p *Pages) findApps(ctx context.Context, v viewer, s search, before yarn.AppID, limit int) (appTable, error) {
-	table := appTable{viewer: v}
-	seen := 0
-	for view, err := range p.backend.Apps(ctx, s.filter, before) {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return table, err
-		}
-		if s.matches(&view.AppReport) {
-			if len(table.Rows) == limit {
-				table.Next = table.Rows[limit-1].ID.String()
-				break
-			}
-			table.Rows = append(table.Rows, newAppRow(view, v.Now))
-		}
-		if s.single {
-			break
-		}
-		seen++
-		if seen == searchLimit {
-			table.Next = view.ID.String()
-			table.HitSearchLimit = true
-			break
-		}
-	}
-	return table, nil
-}
-
-func newAppRow(view core.AppView, now time.Time) appRow {
-	row := appRow{AppView: view, Elapsed: cmp.Or(view.Finished, now).Sub(view.Submitted), ProgressBar: length(view.Progress)}
-	if view.Visible && view.FinalStatus != yarn.StatusSucceeded {
-		row.Note = fmt.Sprintf("%.240s", view.Diagnostics)
-		if !view.State.Ended() {
-			row.Note = inPageUnits(row.Note)
-		}
-	}
-	return row
-}
 
 type appsPage struct {
 	layout
 	Table        appTable
-	State, Query string
-	Path         string
-	Paged        bool
+	Query, Path  string
 	Tabs         []tab
+	Hint         string // if nothing is found
+	InAllStates  string // the link to the same search without the tab's state
+	Sorted       bool
+	Pager        pager  // of a sorted table
+	Newer, Older string // of a table in the order of ids
+	Newest       string
 }
 
 // A tab is one choice in a row of links, such as a state, a resource type or a partition.
@@ -129,45 +35,89 @@ func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 		layout: layout{viewer: v, template: "apps", Title: "Applications", Section: "apps"},
 		Query:  strings.TrimSpace(query.Get("q")),
 		Path:   r.URL.Path,
-		Paged:  query.Get("before") != "",
 	}
-	s := parseSearch(page.Query)
-	state, err := parseState(r.PathValue("state"), yarn.AppKilled)
-	if err != nil {
-		return nil, err
+	state := strings.ToLower(r.PathValue("state"))
+	if state != "" && appStates()[state] == nil {
+		return nil, fmt.Errorf("the state is %.80q; %s", r.PathValue("state"), stateAdvice)
 	}
-	if state != 0 {
-		s.filter.States = []yarn.AppState{state}
+	s := p.newSearch(page.Query, state)
+	if id := pastedID().FindString(page.Query); len(s.terms) == 1 && id != s.only.String() && v.toID(id) != "" {
+		return redirection(v.toID(id)), nil // an attempt's or a container's
 	}
-	var before yarn.AppID
-	if page.Paged {
-		before, err = yarn.ParseAppID(query.Get("before"))
+	if query.Has("newer") {
+		last, err := yarn.ParseAppID(query.Get("newer"))
 		if err != nil {
 			return nil, err
 		}
-	} else if id, err := yarn.ParseAppID(page.Query); err == nil {
-		before = yarn.AppID{Cluster: id.Cluster, Seq: id.Seq + 1}
-		s.single = true
+		before, err := p.newerPage(r.Context(), s, last)
+		return redirection(page.link("before", before)), err
 	}
 
-	summary := p.backend.Summary()
-	counts := map[yarn.AppState]string{yarn.AppRunning: count(summary.Running), yarn.AppAccepted: count(summary.Accepted)}
-	page.Tabs = []tab{{Label: "all", Link: v.To("/cluster/apps", "q", page.Query), Current: state == 0}}
-	for _, each := range []yarn.AppState{yarn.AppRunning, yarn.AppAccepted, yarn.AppFinished, yarn.AppFailed, yarn.AppKilled} {
-		link := v.To("/cluster/apps/"+each.String(), "q", page.Query)
-		page.Tabs = append(page.Tabs, tab{Label: strings.ToLower(each.String()), Link: link, Count: counts[each], Current: each == state})
+	order := sorting{query.Get("sort"), func(sort string) string { return page.link("sort", sort) }}
+	var err error
+	if compare := appOrders().chosen(order); compare != nil {
+		err = p.fillSorted(r, &page, s, compare)
+	} else {
+		err = p.fillNewestFirst(r, &page, s)
 	}
-	page.Table, err = p.findApps(r.Context(), v, s, before, appsPerPage)
+	page.Table.sorting = order
+	page.Tabs = p.appTabs(&page, state)
+	page.Hint = s.hint()
+	if state != "" && page.Query != "" {
+		page.InAllStates = page.Tabs[0].Link
+	}
 	return page, err
 }
 
-// parseState finds the state with a name, in upper or lower case, among the values 1 to last. An empty name gives 0.
-func parseState[S interface {
-	~int32
-	fmt.Stringer
-}](name string, last S) (S, error) {
-	if name == "" {
-		return 0, nil
+// link links to this tab and search.
+func (p *appsPage) link(parameters ...string) string {
+	return p.To(p.Path, append(parameters, "q", p.Query)...)
+}
+
+func (p *Pages) fillSorted(r *http.Request, page *appsPage, s search, compare func(a, b appRow) int) (err error) {
+	page.Sorted = true
+	page.Newest = page.link()
+	page.Table, err = p.sortApps(r.Context(), page.viewer, s, compare)
+	page.Table.Rows, page.Pager = paginate(page.Table.Rows, offsetOf(r), appsPerPage, func(from string) string {
+		return page.link("sort", r.URL.Query().Get("sort"), "from", from)
+	})
+	return err
+}
+
+func (p *Pages) fillNewestFirst(r *http.Request, page *appsPage, s search) (err error) {
+	var before yarn.AppID
+	if text := r.URL.Query().Get("before"); text != "" {
+		before, err = yarn.ParseAppID(text)
+		if err != nil {
+			return err
+		}
+		page.Newest = page.link()
+		page.Newer = page.link("newer", text)
 	}
-	return webapp.Enum("the state", name, 1, last)
+	page.Table, err = p.findApps(r.Context(), page.viewer, s, before, appsPerPage)
+	if page.Table.Next != "" {
+		page.Older = page.link("before", page.Table.Next)
+	}
+	return err
+}
+
+// appTabs has counts only without a search, since they are the whole cluster's.
+func (p *Pages) appTabs(page *appsPage, current string) []tab {
+	var counts map[string]string
+	if page.Query == "" {
+		summary := p.backend.Summary()
+		counts = map[string]string{
+			"running": count(summary.Running), "accepted": count(summary.Accepted), stateWaiting: count(len(p.backend.Waiting())),
+		}
+	}
+	states := []string{"running", stateWaiting, "accepted", "succeeded", "failed", "killed"}
+	if current != "" && !slices.Contains(states, current) {
+		states = append(states, current)
+	}
+	link := func(path string) string { return page.To(path, "q", page.Query, "sort", page.Table.Sort) }
+	tabs := []tab{{Label: "all", Link: link("/cluster/apps"), Current: current == ""}}
+	for _, state := range states {
+		tabs = append(tabs, tab{Label: state, Link: link("/cluster/apps/" + state), Count: counts[state], Current: state == current})
+	}
+	return tabs
 }

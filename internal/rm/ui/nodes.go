@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -20,11 +21,10 @@ const (
 type nodesPage struct {
 	layout
 	viewOptions
-	Tabs, Partitions   []tab
-	Racks              []*rack
-	Rows               []nodeCell
-	First, Last, Total int
-	Previous, Next     string
+	Tabs, Partitions []tab
+	Racks            []*rack
+	Rows             []nodeCell
+	Pager            pager
 }
 
 type rack struct {
@@ -46,15 +46,32 @@ type nodeCell struct {
 // Measured is the memory that the node's containers use, as its NodeManager measures it.
 func (c nodeCell) Measured() int64 { return int64(c.ContainersUse.MemoryMB) }
 
+// Pill is the CSS class for the node's state.
+func (c nodeCell) Pill() string {
+	if c.State == yarn.NodeRunning {
+		return "succeeded"
+	}
+	return c.Class
+}
+
 func (p *Pages) nodes(r *http.Request, v viewer) (page, error) {
-	state, err := parseState(r.PathValue("state"), yarn.NodeShutdown)
-	if err != nil {
-		return nil, err
+	// Nodes link to their page in this way, since Hadoop's ResourceManager answers the same URL with its list.
+	if id := r.URL.Query().Get("node"); id != "" {
+		return redirection(v.toNodeNamed(id)), nil
+	}
+	var state yarn.NodeState
+	if name := r.PathValue("state"); name != "" {
+		var err error
+		state, err = webapp.Enum("the state", name, 1, yarn.NodeShutdown)
+		if err != nil {
+			return nil, err
+		}
 	}
 	options, err := p.viewOptionsOf(r, v)
 	if err != nil {
 		return nil, err
 	}
+	options.linkTo = func(sort string) string { return options.link(options.Path, "sort", sort) + "#list" }
 	page := nodesPage{
 		layout:      layout{viewer: v, template: "nodes", Title: "Nodes", Section: "nodes"},
 		viewOptions: options,
@@ -64,10 +81,11 @@ func (p *Pages) nodes(r *http.Request, v viewer) (page, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes = slices.DeleteFunc(nodes, func(n yarn.NodeReport) bool {
-		inPartition := options.Partition == "" || cmp.Or(n.Labels...) == options.label()
-		text := n.ID.String() + " " + n.Rack + " " + n.Software.Implementation + " " + n.Software.Version
-		return !inPartition || !strings.Contains(strings.ToLower(text), strings.ToLower(page.Query))
+	nodes = slices.DeleteFunc(searchNodes(nodes, page.Query), func(n yarn.NodeReport) bool {
+		return options.Partition != "" && cmp.Or(n.Labels...) != options.label()
+	})
+	slices.SortFunc(nodes, func(a, b yarn.NodeReport) int {
+		return cmp.Or(compareNaturally(a.ID.Host, b.ID.Host), cmp.Compare(a.ID.Port, b.ID.Port))
 	})
 	page.addTabs(nodes, state)
 	racks := map[string]*rack{}
@@ -88,9 +106,15 @@ func (p *Pages) nodes(r *http.Request, v viewer) (page, error) {
 		rack.Cells = append(rack.Cells, cell)
 		page.Rows = append(page.Rows, cell)
 	}
-	page.Racks = slices.SortedFunc(maps.Values(racks), func(a, b *rack) int { return cmp.Compare(a.Name, b.Name) })
-	from, _ := strconv.Atoi(r.URL.Query().Get("from")) // anything else is the first page
-	page.paginate(from)
+	page.Racks = slices.SortedFunc(maps.Values(racks), func(a, b *rack) int { return compareNaturally(a.Name, b.Name) })
+	order := nodeOrders(page.dimension, page.Custom).chosen(page.sorting)
+	if order == nil {
+		order = troubledFirst
+	}
+	slices.SortStableFunc(page.Rows, order)
+	page.Rows, page.Pager = paginate(page.Rows, offsetOf(r), nodesPerPage, func(from string) string {
+		return page.link(page.Path, "from", from) + "#list"
+	})
 	return page, nil
 }
 
@@ -116,22 +140,31 @@ func (p *nodesPage) addTabs(nodes []yarn.NodeReport, current yarn.NodeState) {
 	}
 }
 
-// paginate keeps one page of the table's rows. Unhealthy, lost and decommissioning nodes come first.
-func (p *nodesPage) paginate(from int) {
-	urgency := map[yarn.NodeState]int{yarn.NodeUnhealthy: 4, yarn.NodeLost: 3, yarn.NodeDecommissioning: 2, yarn.NodeRunning: 1}
-	slices.SortStableFunc(p.Rows, func(a, b nodeCell) int { return urgency[b.State] - urgency[a.State] })
-	p.Total = len(p.Rows)
-	from = max(min(from, p.Total-1), 0)
-	p.First = from + 1
-	p.Last = min(from+nodesPerPage, p.Total)
-	p.Rows = p.Rows[from:p.Last]
-	link := func(from int) string {
-		return p.link(p.Path, "from", strconv.Itoa(from)) + "#list"
+// nodeOrders compares nodes by each column. The amounts granted are those of one resource type.
+func nodeOrders(shown dimension, custom []customType) orders[nodeCell] {
+	used := func(d dimension) func(a, b nodeCell) int {
+		return byFigure(func(n nodeCell) int64 { return n.Used[d] })
 	}
-	if from > 0 {
-		p.Previous = link(max(from-nodesPerPage, 0))
+	all := orders[nodeCell]{
+		"node":       byText(func(n nodeCell) string { return n.ID.String() }),
+		"rack":       byText(func(n nodeCell) string { return n.Rack }),
+		"label":      byText(func(n nodeCell) string { return cmp.Or(n.Labels...) }),
+		"state":      byText(func(n nodeCell) string { return n.State.String() }),
+		"runs":       byText(func(n nodeCell) string { return n.Software.Implementation + " " + n.Software.Version }),
+		"containers": byFigure(func(n nodeCell) int32 { return n.Containers }),
+		"granted":    byFigure(func(n nodeCell) float64 { return ratio(n.Used[shown], n.Size[shown]) }),
+		"measured":   byFigure(nodeCell.Measured),
+		"memory":     used(yarn.Memory),
+		"vcores":     used(yarn.VCores),
 	}
-	if p.Last < p.Total {
-		p.Next = link(p.Last)
+	for _, t := range custom {
+		all[t.Name] = used(t.dimension)
 	}
+	return all
+}
+
+// troubledFirst is the table's own order.
+func troubledFirst(a, b nodeCell) int {
+	urgency := []yarn.NodeState{yarn.NodeRunning, yarn.NodeDecommissioning, yarn.NodeLost, yarn.NodeUnhealthy}
+	return slices.Index(urgency, b.State) - slices.Index(urgency, a.State)
 }

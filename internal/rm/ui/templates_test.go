@@ -18,6 +18,7 @@ func TestTemplatesFitTheirPages(t *testing.T) {
 		"apps.html":      appsPage{},
 		"container.html": containerPage{},
 		"error.html":     errorPage{},
+		"node.html":      nodePage{},
 		"nodes.html":     nodesPage{},
 		"overview.html":  overviewPage{},
 		"queues.html":    queuesPage{},

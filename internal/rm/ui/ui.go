@@ -1,7 +1,7 @@
 // Package ui is the ResourceManager's web pages.
 //
 // Each page is rendered whole on the server, from copies that a Backend takes between two turns of the event loop, and is
-// usable without JavaScript. The one script fetches the page again every few seconds and changes only what differs, which
+// usable without JavaScript. A script fetches the page again every few seconds and changes only what differs, which
 // keeps focus and scroll. Bars and charts are SVG, whose geometry is in attributes, so the Content-Security-Policy can
 // forbid inline styles along with inline scripts. Nothing here changes the cluster.
 //
@@ -38,7 +38,11 @@ type Backend interface {
 	// Queues gives the tree in one partition, or nil if the scheduler has no partition for the label.
 	Queues(ctx context.Context, label string) (*core.QueueTree, error)
 	Nodes(ctx context.Context) ([]yarn.NodeReport, error)
+	// Node describes a node, with the containers that the caller may view.
+	Node(ctx context.Context, id yarn.NodeID) (core.NodeDetail, error)
 	Labels() []yarn.Label
+	// Waiting lists the applications that have a reason to wait.
+	Waiting() []yarn.AppID
 	// Apps yields applications that may match the filter, highest id first. If before is not zero, only lower ids are
 	// yielded. It reads only as far as the caller iterates, and the caller applies the filter.
 	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.AppView, error]
@@ -83,22 +87,20 @@ func (p *Pages) Handler() *webapp.Mux {
 	routes := new(webapp.Mux)
 	builders := map[string]builder{
 		"/cluster":                p.overview,
-		"/cluster/{$}":            p.overview,
 		"/cluster/scheduler":      p.queues,
 		"/cluster/apps":           p.apps,
-		"/cluster/apps/{$}":       p.apps,
 		"/cluster/apps/{state}":   p.apps,
 		"/cluster/app/{id}":       p.app,
-		"/cluster/app/{id}/{$}":   p.app,
 		"/cluster/container/{id}": p.container,
 		"/cluster/nodes":          p.nodes,
-		"/cluster/nodes/{$}":      p.nodes,
+		"/cluster/node/{id}":      p.node,
 		"/cluster/nodes/{state}":  p.nodes,
-		"/":                       noSuchPage,
 	}
 	for pattern, build := range builders {
 		routes.Handle("GET "+pattern, p.render(build))
+		routes.Handle("GET "+pattern+"/{$}", p.render(build))
 	}
+	routes.Handle("GET /", p.render(noSuchPage))
 	redirects := map[string]string{"/{$}": "/cluster", "/cluster/cluster": "/cluster", "/scheduler": "/cluster/scheduler"}
 	for pattern, to := range redirects {
 		routes.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -169,7 +171,15 @@ type layout struct {
 
 func (l layout) templateName() string { return l.template }
 
+// PageKind tells the script when a URL has come to show another kind of page.
+func (l layout) PageKind() string { return l.template }
+
 type page interface{ templateName() string }
+
+// A redirection is the URL to which a builder sends the browser, in place of a page.
+type redirection string
+
+func (redirection) templateName() string { return "" }
 
 // A builder collects the data of one page.
 type builder func(r *http.Request, v viewer) (page, error)
@@ -189,10 +199,14 @@ func (p *Pages) render(build builder) http.HandlerFunc {
 		v := viewerOf(r)
 		status := http.StatusOK
 		content, err := build(r, v)
+		if to, redirects := content.(redirection); redirects && err == nil {
+			http.Redirect(w, r, string(to), http.StatusFound)
+			return
+		}
 		if err != nil {
 			status = webapp.StatusOf(err)
 			content = errorPage{
-				layout:  layout{viewer: v, template: "error", Title: http.StatusText(status), Static: true},
+				layout:  layout{viewer: v, template: "error", Title: http.StatusText(status), Static: status == http.StatusBadRequest},
 				Message: err.Error(),
 				Denied:  status == http.StatusForbidden && !v.Proved,
 			}

@@ -23,9 +23,10 @@ func (d dimension) Show(r yarn.Resource) string {
 // defaultPartition stands in a link for the nodes without a label. No label can have this name.
 const defaultPartition = "-"
 
-// viewOptions are the resource type, partition and search text chosen on the queue or node page. Its links keep them.
+// viewOptions are the resource type, partition, order and search text chosen on the queue or node page. Its links keep them.
 type viewOptions struct {
 	dimension
+	sorting
 	By, Partition string // as in the URL; empty means memory, and the page's default tab
 	Query, Path   string
 	Custom        []customType
@@ -56,6 +57,7 @@ func (p *Pages) viewOptionsOf(r *http.Request, v viewer) (viewOptions, error) {
 		Partition: query.Get("label"), Query: strings.TrimSpace(query.Get("q")), Path: r.URL.Path, Custom: p.customTypes(),
 		linkAs: v, types: p.types, labels: p.backend.Labels(),
 	}
+	o.Sort = query.Get("sort")
 	if i, known := p.types.Index(query.Get("by")); known && i != yarn.Memory {
 		o.dimension = dimension(i)
 		o.By = p.types.Name(i)
@@ -63,6 +65,7 @@ func (p *Pages) viewOptionsOf(r *http.Request, v viewer) (viewOptions, error) {
 	if label := o.label(); label != "" && !slices.ContainsFunc(o.labels, func(known yarn.Label) bool { return known.Name == label }) {
 		return o, webapp.Errorf(http.StatusNotFound, "the cluster has no label %.80q", label)
 	}
+	o.linkTo = func(sort string) string { return o.link(o.Path, "sort", sort) }
 	return o, nil
 }
 
@@ -75,16 +78,13 @@ func (o viewOptions) label() string {
 
 // link links to a path with the same options, except for the parameters given as pairs of name and value.
 func (o viewOptions) link(path string, parameters ...string) string {
-	for name, value := range map[string]string{"q": o.Query, "by": o.By, "label": o.Partition} {
+	for name, value := range map[string]string{"q": o.Query, "by": o.By, "label": o.Partition, "sort": o.Sort} {
 		if i := slices.Index(parameters, name); i%2 != 0 { // absent, or found only as a value
 			parameters = append(parameters, name, value)
 		}
 	}
 	return o.linkAs.To(path, parameters...)
 }
-
-// SearchLink links to this page with another search text.
-func (o viewOptions) SearchLink(query string) string { return o.link(o.Path, "q", query) }
 
 // ResourceTabs has a tab for each resource type.
 func (o viewOptions) ResourceTabs() (tabs []tab) {

@@ -1,10 +1,14 @@
-// Refreshes the page, and adds the keyboard shortcuts. Pages are usable without it.
+// Refreshes the page, and says in the header whether what it shows is current. Pages are usable without it.
+// An element with data-keep is left alone. After each update the document gets the event "pageupdate".
 "use strict";
 
 const period = 3000;
 const button = document.getElementById("live");
 const main = document.getElementById("main");
 let paused = false;
+let updated = new Date();
+let trouble = ""; // why the last update did not come
+let timer = 0; // 0 while an update is under way
 
 // morph updates a DOM node in place to match a fresh one, so that focus, scroll position and typed text are kept.
 function morph(node, fresh) {
@@ -12,7 +16,7 @@ function morph(node, fresh) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
     return;
   }
-  if (node.hasAttribute("data-from") || node.isEqualNode(fresh)) return;
+  if (node.matches("[data-keep], [data-from]") || node.isEqualNode(fresh)) return;
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === node.getAttribute(name)) continue; // what is open is the reader's choice
@@ -59,7 +63,7 @@ function followingLogs(change) {
 async function load(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(30000) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!page.getElementById("main")) throw new Error(response.statusText);
+  if (response.status >= 500 || !page.getElementById("main")) throw new Error(response.statusText);
   return page;
 }
 
@@ -81,62 +85,64 @@ async function embed(box) {
   if (!page?.querySelector("main[data-static]")) loading.delete(box);
 }
 
-function show(state) {
+function show() {
+  const reason = trouble || (paused && "Paused") || (isReading() && "Paused while you read");
+  const text = reason ? `${reason}; as of ${updated.toLocaleTimeString()}` : "Live";
   button.hidden = main.hasAttribute("data-static");
-  button.className = state.toLowerCase();
-  if (button.textContent !== state) button.textContent = state;
+  button.className = trouble ? "unreachable" : reason ? "paused" : "live";
+  if (button.textContent !== text) button.textContent = text;
+}
+
+function apply(page) {
+  const fresh = page.getElementById("main");
+  if (fresh.dataset.page !== main.dataset.page && fresh.dataset.page !== "error") {
+    location.reload(); // the page may have scripts of its own
+    return;
+  }
+  arrange(fresh);
+  followingLogs(() => morph(main, fresh));
+  document.title = page.title;
+  updated = new Date();
+  document.querySelectorAll("[data-from]").forEach(embed);
+  document.dispatchEvent(new Event("pageupdate"));
 }
 
 async function update() {
+  timer = 0;
   if (!paused && !document.hidden && !main.hasAttribute("data-static")) {
+    const slow = setTimeout(() => {
+      trouble ||= "No answer yet";
+      show();
+    }, 2 * period);
     try {
       const page = await load(location.href);
-      if (!paused && !isReading()) followingLogs(() => morph(main, page.getElementById("main")));
-      show(paused ? "Paused" : "Live");
-      document.querySelectorAll("[data-from]").forEach(embed);
+      trouble = "";
+      if (!paused && !isReading()) apply(page);
     } catch {
-      show("Unreachable");
+      trouble = "Unreachable";
+    } finally {
+      clearTimeout(slow);
     }
   }
-  setTimeout(update, period);
+  timer = setTimeout(update, period);
+  show();
 }
 
-function step(by) {
-  const rows = [...document.querySelectorAll("[data-row]")].filter((row) => row.checkVisibility());
-  const at = rows.indexOf(document.activeElement);
-  rows[at < 0 ? 0 : at + by]?.focus();
+function updateNow() {
+  if (timer === 0) return;
+  clearTimeout(timer);
+  update();
 }
-
-function search() {
-  const input = document.querySelector("input[type=search]");
-  input?.focus();
-  input?.select();
-}
-
-let lastKey = "";
-document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("input")) {
-    if (event.key === "Escape") event.target.blur();
-    return;
-  }
-  const page = lastKey === "g" && [...document.querySelectorAll("[data-key]")].find((link) => link.dataset.key === event.key);
-  lastKey = event.key;
-  if (page) page.click();
-  else if (event.key === "j") step(1);
-  else if (event.key === "k") step(-1);
-  else if (event.key === "p") button.click();
-  else if (event.key === "/") search();
-  else return;
-  event.preventDefault();
-});
 
 button.addEventListener("click", () => {
   paused = !paused;
-  show(paused ? "Paused" : "Live");
+  show();
+  updateNow();
 });
+document.addEventListener("selectionchange", show);
+document.addEventListener("visibilitychange", updateNow);
 
-show("Live");
+show();
 for (const log of document.querySelectorAll("[data-follow]")) log.scrollTop = log.scrollHeight;
 document.querySelectorAll("[data-from]").forEach(embed);
-setTimeout(update, period);
+timer = setTimeout(update, period);
