@@ -16,15 +16,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"heddle/e2e/harness"
+	"heddle/internal/conf"
 	"heddle/internal/yarn"
 )
 
 // The lines that both commands run. $LIVE's AM runs throughout, $ENDED has been killed and its logs aggregated,
-// and $GONE never was. Each command has a $TWIN of its own to change. A line's first character says how to compare:
+// $BY_REST was submitted by HTTP, and $GONE never was. Each command has a $TWIN of its own to change.
+// A line's first character says how to compare:
 //
 //	=  line by line
 //	~  in any order of lines and of labels, where Hadoop's is that of a hash table
 //	?  the exit status alone, where Hadoop prints its help
+//	!  line by line, but only Java runs it, and it must succeed
 var commandLines = strings.Split(strings.TrimSpace(`
 ~ application -list
 ~ app -list -appStates ALL
@@ -33,12 +36,13 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = application -list -appStates SLEEPY
 = application -status $LIVE
 = application -status $ENDED
+= application -status $BY_REST
 = application -status $GONE
 = application -kill $GONE
 = application -kill $ENDED $GONE
 = application -kill nonsense
-= application -movetoqueue $ENDED -queue other
-= application -appId $GONE -changeQueue other
+= application -movetoqueue $ENDED -queue etl
+= application -appId $GONE -changeQueue etl
 ? application
 ? application -bogus
 ? application -status
@@ -65,7 +69,7 @@ var commandLines = strings.Split(strings.TrimSpace(`
 ? node
 ? node -bogus
 = queue -status default
-= queue -status root.other
+= queue -status root.etl
 = queue -status nowhere
 ~ queue -list all
 ~ queue -list root
@@ -102,16 +106,23 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = rmadmin -refreshAdminAcls
 = rmadmin -refreshUserToGroupsMappings
 = rmadmin -refreshSuperUserGroupsConfiguration
+= rmadmin -refreshClusterMaxPriority
+= rmadmin -refreshServiceAcl
+= rmadmin -refreshNodesResources
 = rmadmin -getGroups
+! profiles
+! token oozie
+! daemonlog -getlevel $WEB org.apache.hadoop.yarn
+= node -status $NODE
 = rmadmin -updateNodeResource $NODE 8192 8
 = rmadmin -updateNodeResource nowhere:1 8192 8
 ? rmadmin -refreshNodes -g 10
 ? rmadmin -getAllServiceState
 ? rmadmin -bogus
 = application -appId $TWIN -updatePriority 3
-= application -appId $TWIN -updatePriority 9
+= application -appId $TWIN -updatePriority 11
 = application -appId $TWIN -updateLifetime 3600
-= application -appId $TWIN -changeQueue other
+= application -appId $TWIN -changeQueue etl
 = application -appId $TWIN -changeQueue nowhere
 = container -signal $TWIN_AM
 = rmadmin -replaceLabelsOnNode $NODE=spot -failOnUnknownNodes
@@ -124,16 +135,11 @@ type rewrite struct{ pattern, with string }
 // What changes from one call to the next.
 var variesByCall = []rewrite{
 	{`\d+ (MB|vcore)-seconds`, "N $1-seconds"},
+	{`spot,gpu`, "gpu,spot"}, // the order of a hash table
 	{`\S+ ago`, "A WHILE ago"},
 	{`PMem:\d+ MB, VMem:\d+ MB, VCores:-?\d+\.\d+(E-\d+)?`, "USE"},
 	{`\w{3} \d\d/\w{3}/\d\d \d\d:\d\d:\d\d:\d{2,3}\w+`, "DATE"},
 	{`\d{4}-\d\d-\d\dT[\d:.]+[-+]\d{4}`, "DATE"},
-}
-
-// What our command does not learn from the ResourceManager, and gives as N/A or leaves out.
-var notReported = []rewrite{
-	{`(?m)^(\t(Execution-Type|ExposedPorts|Node Attributes) : ).*`, "${1}N/A"},
-	{`\tRMClusterId : .*\n`, ""},
 }
 
 // What differs from one cluster to the next, and the words in which each ResourceManager explains itself.
@@ -142,6 +148,7 @@ var variesByCluster = []rewrite{
 	{`(127\.0\.0\.\d+|localhost)[:_]\d+`, "ADDRESS"},
 	{`\w{3} \w{3} \d\d \d\d:\d\d:\d\d [-+]\d{4} \d{4}`, "DATE"},
 	{`(?s)(\tDiagnostics : ).*?(\n\tUnmanaged|\z)`, "${1}WORDS$2"},
+	{`Log Class: .*`, "Log Class: WORDS"},
 	{` +`, " "},
 	{`=+`, "="},
 }
@@ -151,20 +158,6 @@ func rewritten(text string, rules []rewrite) string {
 		text = regexp.MustCompile(rule.pattern).ReplaceAllString(text, rule.with)
 	}
 	return text
-}
-
-// TestCommandsMatchHadoops compares our command with Java's on each kind of cluster, and then the clusters as Java's
-// command sees them.
-func TestCommandsMatchHadoops(t *testing.T) {
-	inLongSet(t)
-	seenByJava := map[harness.Kind][]string{}
-	for _, kind := range []harness.Kind{harness.Hadoop, harness.Heddle} {
-		t.Run(string(kind), func(t *testing.T) { seenByJava[kind] = compareCommands(t, kind) })
-	}
-	hadoops, heddles := seenByJava[harness.Hadoop], seenByJava[harness.Heddle]
-	for i := range min(len(hadoops), len(heddles)) {
-		wantSameOutput(t, commandLines[i], "-Hadoop's daemons +ours", hadoops[i], heddles[i], variesByCluster)
-	}
 }
 
 func wantSameOutput(t *testing.T, line, sides, a, b string, ignored []rewrite) {
@@ -185,28 +178,26 @@ func wantSameOutput(t *testing.T, line, sides, a, b string, ignored []rewrite) {
 	}
 }
 
-// compareCommands returns what Java's command gave for each line, with the exit status first.
-func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
-	const queues = "yarn.scheduler.capacity."
-	c := newCluster(t, harness.Options{
-		Settings: map[string]string{
-			"yarn.cluster.max-application-priority": "5", "yarn.log-aggregation-enable": "true",
-			"yarn.nodemanager.remote-app-log-dir": t.TempDir(), "yarn.node-labels.enabled": "true",
-			"yarn.node-labels.fs-store.root-dir": "file://" + t.TempDir(),
-		},
-		Queues: map[string]string{
-			queues + "root.queues": "default,other", queues + "root.default.capacity": "75", queues + "root.other.capacity": "25",
-			queues + "maximum-am-resource-percent": "1", queues + "root.other.accessible-node-labels": "spot",
-		},
-	})
+// compareCommands compares our command with Java's. It returns what Java's gave for each line, with the exit status first.
+func compareCommands(c *cluster) (byJava []string) {
+	t := c.t
 	java := c.startJavaCommands()
-	c.start(kind, kind)
+	node := c.Daemons[1].Addresses[0]
+	c.Queues[capacityPrefix+"maximum-am-resource-percent"] = "1"
+	c.Queues[capacityPrefix+"root.default.capacity"] = "75"
+	c.Queues[capacityPrefix+"root.etl.capacity"] = "25"
+	c.Queues[capacityPrefix+"root.etl.accessible-node-labels"] = "gpu,spot"
+	check(t, conf.Write(filepath.Join(c.ConfDir, "capacity-scheduler.xml"), c.Queues))
+	wantMatch(t, c.ourCommand("rmadmin -refreshQueues"), "^exit status 0$")
+	const sizes = "yarn.resource.dynamic."
+	check(t, conf.Write(filepath.Join(c.ConfDir, "dynamic-resources.xml"),
+		map[string]string{sizes + "nodes": node, sizes + node + ".memory": "12288", sizes + node + ".vcores": "6"}))
 	live, ended, javaTwin, ourTwin := c.startTalker("live"), c.startTalker("ended"), c.startTalker("twin"), c.startTalker("twin")
 	c.ourCommand("application -kill " + ended.String())
 	await(t, "the logs to be aggregated", func() bool { return c.report(ended).LogStatus == yarn.LogsSucceeded })
 
 	names := slices.Concat(idNames("$LIVE", live), idNames("$ENDED", ended), idNames("$GONE", yarn.AppID{Cluster: live.Cluster, Seq: 99}),
-		[]string{"$NODE", c.Daemons[1].Addresses[0]})
+		idNames("$BY_REST", yarn.AppID{Cluster: live.Cluster, Seq: 1}), []string{"$NODE", node, "$WEB", c.Settings[harness.WebAddress]})
 	runAs := func(command func(string) string, twin yarn.AppID, line string) string {
 		output := command(strings.NewReplacer(append(idNames("$TWIN", twin), names...)...).Replace(line[2:]))
 		if strings.Contains(line, "$TWIN") {
@@ -216,10 +207,14 @@ func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
 	}
 	for _, line := range commandLines {
 		theirs := runAs(java, javaTwin, line)
-		wantSameOutput(t, line, "-Java's command +ours", theirs, runAs(c.ourCommand, ourTwin, line), notReported)
+		if line[0] == '!' {
+			wantMatch(t, theirs, "^exit status 0$")
+		} else {
+			wantSameOutput(t, line, "-Java's command +ours", theirs, runAs(c.ourCommand, ourTwin, line), nil)
+		}
 		byJava = append(byJava, theirs)
 	}
-	if twin := c.report(ourTwin); twin.State != yarn.AppKilled || twin.Queue != "root.other" || twin.Priority != 5 || twin.Expires.IsZero() {
+	if twin := c.report(ourTwin); twin.State != yarn.AppKilled || twin.Queue != "root.etl" || twin.Priority != 9 || twin.Expires.IsZero() {
 		t.Errorf("our changes left %+v", twin)
 	}
 	c.ourCommand("application -kill " + live.String())

@@ -54,8 +54,11 @@ func mapReducePages(c *hdfsCluster) {
 	b, _ := c.openPagesOf("MAPREDUCE")
 	b.sees("#jobs_info", "Showing 1 to 1") // from DataTables, which keeps its state in sessionStorage
 	b.follow(`#jobs a[href*="/job/"]`)
-	b.follow(`a[href$="/m/ALL"]`)
-	b.sees("body", "Map Tasks for job_") // the AM sends this page with a heading and no table
+	b.until(`document.querySelector('a[href$="/m/ALL"]')`)
+	// Hadoop 3.5.0's AM renders no table of tasks and no link to the next page, behind any proxy: its class App is not scoped
+	// to the request, so TasksBlock and NavBlock never see the job. The page of settings does not use that class.
+	b.until(`location.pathname.includes("/mapreduce/conf/") || location.assign(location.href.replace("/mapreduce/job/", "/mapreduce/conf/"))`)
+	b.sees("#conf_info", "Showing 1 to 20")
 	b.until(`origin === "null"`)
 	finish()
 }

@@ -17,27 +17,26 @@ import (
 	"heddle/e2e/harness"
 )
 
-// The fields of Hadoop's that are not compared, as patterns of "request > path". docs/rest.md gives the reasons.
+// Every field of Hadoop's must be in Heddle's answer. These patterns of "request > path" say which need not be equal.
 var (
-	restOmitted = fieldPattern(
-		`queueCapacityVectorInfo`, `queueAcls`, `health`, `\w+Template\w*`, `nodesBlacklistedBySystem`, `exportPorts`,
-		`rmSchedulerBusyPercent`, `containerAssignedPerSecond`, `\w+EventQueueSize`)
-	// These must be there, and of the same type. They are times, measurements, prose and ports.
+	// These must be of the same type. They are times, measurements, prose and ports.
 	restUndetermined = fieldPattern(
 		`(start|started|launch|finished|finish|elapsed|creation|assignment|lastNodeUpdate|nmStartup)Time`, `remainingTimeInSeconds`,
 		`startedOn`, `lastHealthUpdate`, `timestamp`, `(memory|vcore)Seconds`, `\w+(BuiltOn|BuildVersion)`, `(resource|cpu|mem)Utilization`,
 		`\w*(Address|Link|Logs|Url|[nN]odeId)`,
 		`(clusterInfo|node\[0\]|nodeInfo)\.id`, `clusterId`, `rmStateStoreName`, `resourceSecondsMap`, `utilized\w+`, `diagnostics\w*`, `message`,
-		`(min|max)imumAllocation$`, `containerLogFiles`, `allocationRequestId`,
+		`(min|max)imumAllocation$`, `containerLogFiles`, `allocationRequestId`, `logAggregationStatus`,
+		`(rmS|s)chedulerBusy\w*`, `containerAssignedPerSecond`, `\w+EventQueueSize`,
+		`health\.(\S+\.)?(lastrun|count|containerId|queue|resources)`,
 		`isActive`, `user\[0\]\.resources\.\S+\.pending`, `queue\[1\]\.\S+\.userAmLimit`) // stale or unkept in Hadoop
-	// Heddle may have these where Hadoop leaves them out.
-	restExtra = fieldPattern(`containerLogFiles`, `preemptedResourceSecondsMap`, `diagnosticsInfo`, `nodeToLabels`, `labelsToNodes`)
-	// These are left out of one answer each, and compared in the others.
-	restOmittedOnce = regexp.MustCompile(strings.Join([]string{
-		`^GET \S+_0003  > app\.(resourceInfo\.|applicationType)`,                          // it has a label, and no type
-		`^GET cluster/scheduler  > \S+(ByPartition($|\[1\])|queue\[1\]\.maxApplications)`, // gpu is configured, but not yet added
-		`^GET cluster/scheduler\?labelled  > \S+queue\[0\]\.\S+\.userAmLimit\.`,           // stale in Hadoop, once the queue is idle
+	// So must these, in one answer each. They are equal in the others.
+	restUndeterminedOnce = regexp.MustCompile(strings.Join([]string{
+		`^GET cluster/scheduler  > \S+queue\[1\]\.maxApplications`,              // in Hadoop, a label that the cluster lacks raises it
+		`^GET cluster/scheduler\?labelled  > \S+queue\[0\]\.\S+\.userAmLimit\.`, // stale in Hadoop, once the queue is idle
 	}, "|"))
+	// Heddle may have these where Hadoop leaves them out.
+	restExtra = fieldPattern(`containerLogFiles`, `preemptedResourceSecondsMap`, `diagnosticsInfo`, `nodeToLabels`, `labelsToNodes`,
+		`implementation\w*`, `amUsed`, `amLimit`, `userAmLimit`)
 )
 
 func fieldPattern(names ...string) *regexp.Regexp {
@@ -104,6 +103,9 @@ func (v *restProbe) flatten(path, separator string, value any) {
 		}
 	case []any:
 		v.fields[path] = len(value)
+		if strings.HasSuffix(path, "containerLogFiles") { // Hadoop adds files of its own, such as the launch script
+			value = value[:min(len(value), 1)]
+		}
 		for i, child := range value {
 			v.flatten(fmt.Sprintf("%s[%d]", path, i), ".", child)
 		}
@@ -131,40 +133,35 @@ func (v *restProbe) flattenXML(prefix string, e xmlElement) {
 	}
 }
 
-func probeREST(t *testing.T, kind harness.Kind, scheduler string, whole bool) map[string]any {
-	const class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
-	v := &restProbe{fields: map[string]any{}, cluster: newCluster(t, harness.Options{
-		Settings: map[string]string{
-			"yarn.resourcemanager.scheduler.class": class + scheduler, "yarn.cluster.max-application-priority": "9",
-			"yarn.node-labels.enabled": "true", "yarn.node-labels.fs-store.root-dir": "file://" + t.TempDir(),
-		},
-		Queues: map[string]string{
-			"yarn.scheduler.capacity.root.queues": "default,etl", "yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
-			"yarn.scheduler.capacity.root.default.capacity": "25", "yarn.scheduler.capacity.root.etl.capacity": "75",
-			"yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity":     "100",
-			"yarn.scheduler.capacity.root.default.accessible-node-labels":          " ",
-			"yarn.scheduler.capacity.root.etl.accessible-node-labels":              "gpu",
-			"yarn.scheduler.capacity.root.etl.accessible-node-labels.gpu.capacity": "100",
-		},
-	})}
-	v.start(kind, kind)
+func newRESTProbe(c *cluster) *restProbe {
+	v := &restProbe{cluster: c, fields: map[string]any{}}
 	rm := v.Settings[harness.WebAddress]
 	v.stamp = regexp.MustCompile(`\d{13}`).FindString(v.peek(rm, "cluster/info"))
 	v.submit(rm, 1, 1024)
-	await(t, "the ApplicationMaster's launch", func() bool { return strings.Contains(v.peek(rm, restApp+"/appattempts"), "LAUNCHED") })
-	if whole {
-		v.submit(rm, 2, 2048) // it waits at the limit on AMs
-		await(t, "the second application", func() bool { return strings.Contains(v.peek(rm, "cluster/metrics"), `"containersPending":1`) })
-	} else {
-		await(t, "the shares", func() bool { return !strings.Contains(v.peek(rm, "cluster/scheduler"), `"fairResources":{"memory":0`) })
-	}
+	await(c.t, "the ApplicationMaster's launch", func() bool { return strings.Contains(v.peek(rm, restApp+"/appattempts"), "LAUNCHED") })
+	return v
+}
+
+// probeREST calls every route of a new cluster with the Capacity Scheduler. It leaves three ended applications, and the label gpu.
+func probeREST(c *cluster) map[string]any {
+	v := newRESTProbe(c)
+	rm := v.Settings[harness.WebAddress]
+	v.submit(rm, 2, 2048) // it waits at the limit on AMs
+	await(c.t, "the second application", func() bool { return strings.Contains(v.peek(rm, "cluster/metrics"), `"containersPending":1`) })
+	v.read(rm)
+	v.readNode(regexp.MustCompile(`"nodeHTTPAddress":"([^"]+)"`).FindStringSubmatch(v.peek(rm, "cluster/nodes"))[1])
+	v.change(rm)
+	v.label(rm)
+	return v.fields
+}
+
+// probeScheduler calls only the routes that depend on the scheduler.
+func probeScheduler(c *cluster) map[string]any {
+	v := newRESTProbe(c)
+	rm := v.Settings[harness.WebAddress]
+	await(c.t, "the shares", func() bool { return !strings.Contains(v.peek(rm, "cluster/scheduler"), `"fairResources":{"memory":0`) })
 	v.note(rm, "GET cluster/scheduler", "")
-	if whole {
-		v.read(rm)
-		v.readNode(regexp.MustCompile(`"nodeHTTPAddress":"([^"]+)"`).FindStringSubmatch(v.peek(rm, "cluster/nodes"))[1])
-		v.change(rm)
-		v.label(rm)
-	}
+	v.note(rm, "GET cluster/scheduler-overview", "")
 	return v.fields
 }
 
@@ -178,12 +175,17 @@ func (v *restProbe) submit(rm string, number, memoryMB int) {
 	v.note(rm, "POST cluster/apps/new-application?user.name=ann", "")
 	v.note(rm, "POST cluster/apps?user.name=ann", fmt.Sprintf(`{"application-id": "application_STAMP_%04d", "application-name": "a <b>",
 		"application-type": "SHELL", "queue": "default", "priority": 0, "application-tags": {"tag": ["Tag%[1]d"]}, "max-app-attempts": 1,
-		"resource": {"memory": %d, "vCores": 1}, "am-container-spec": {"commands": {"command": "sleep 900"}}}`, number, memoryMB))
+		"resource": {"memory": %d, "vCores": 1}, "am-container-spec": {"commands": {"command": "sleep 900 ><LOG_DIR>/stdout"}}}`,
+		number, memoryMB))
 }
 
 func (v *restProbe) read(rm string) {
-	v.noteXML(rm, "GET "+restAttempt) // Hadoop fails to give it as JSON
+	for _, path := range []string{restAttempt, "cluster/queues/default/access?user=bob&user.name=ann"} {
+		v.noteXML(rm, "GET "+path) // Hadoop fails to give these as JSON
+	}
 	for _, path := range []string{
+		"cluster/scheduler", "cluster/scheduler-overview", "cluster/userinfo?user.name=ann", "cluster/get-rm-node-labels",
+		"cluster/queues/default/access?user=bob&queue-acl-type=ALL&user.name=ann", "cluster/queues/nowhere/access?user=bob&user.name=ann",
 		"cluster/info", "cluster/metrics", "cluster/nodes", "cluster/nodes?states=LOST", "cluster/nodes/nowhere:1",
 		restApp, restApp + "/appattempts", restAttempt + "/containers", restAttempt + restContainer,
 		restApp + "/state", restApp + "/queue", restApp + "/priority", restApp + "/timeouts", restApp + "/timeouts/LIFETIME",
@@ -197,10 +199,13 @@ func (v *restProbe) read(rm string) {
 }
 
 func (v *restProbe) readNode(node string) {
-	await(v.t, "the container to run", func() bool { return strings.Contains(v.peek(node, "node/containers"), `"RUNNING"`) })
+	await(v.t, "the container to run", func() bool {
+		containers := v.peek(node, "node/containers")
+		return strings.Contains(containers, `"RUNNING"`) && strings.Contains(containers, `"stdout"`)
+	})
 	for _, path := range []string{
 		"/info", "/apps", "/apps?user=bob", "/apps/application_STAMP_0001", "/apps/application_1_0001", "/apps/nonsense",
-		"/containers", restContainer, "/containers/nonsense", "/containers/container_1_0001_01_000001",
+		"/containers", restContainer, "/containers/nonsense", "/containers/container_1_0001_01_000001", "/resources/other",
 	} {
 		v.note(node, "GET node"+path, "")
 	}
@@ -235,11 +240,11 @@ func (v *restProbe) label(rm string) {
 		{"POST cluster/nodes/127.0.0.2/replace-labels?user.name=ann&labels=tpu"},
 		{"POST cluster/nodes/127.0.0.2/replace-labels?user.name=ann&labels=gpu"},
 		{"GET cluster/nodes/127.0.0.2:0/get-labels"}, {"GET cluster/nodes/nowhere:1/get-labels"},
-		{"GET cluster/label-mappings?labels=tpu"}, {"GET cluster/get-node-labels"},
+		{"GET cluster/label-mappings?labels=tpu"}, {"GET cluster/get-node-labels"}, {"GET cluster/get-rm-node-labels?labelled"},
 		{"POST cluster/apps/new-application?user.name=ann"},
 		{"POST cluster/apps?user.name=ann", `{"app-node-label-expression": "gpu", "application-id": "application_STAMP_0003", "queue": "etl",
-			"application-name": "c", "priority": 0, "resource": {"memory": 1024, "vCores": 1},
-"am-container-spec": {"commands": {"command": "sleep 900"}}}`},
+			"application-name": "c", "application-type": "SHELL", "priority": 0, "resource": {"memory": 1024, "vCores": 1},
+			"am-container-spec": {"commands": {"command": "sleep 900"}}}`},
 	} {
 		v.note(rm, call[0], call[1])
 	}
@@ -249,34 +254,22 @@ func (v *restProbe) label(rm string) {
 		v.note(rm, "GET "+path, "")
 	}
 	v.call(rm, "PUT "+app+"/state?user.name=ann", `{"state": "KILLED"}`, "application/json")
-}
-
-func TestRESTIsAsHadoops(t *testing.T) {
-	inLongSet(t)
-	for _, scheduler := range []string{"capacity.CapacityScheduler", "fair.FairScheduler", "fifo.FifoScheduler"} {
-		t.Run(scheduler, func(t *testing.T) {
-			answers := map[harness.Kind]map[string]any{}
-			for _, kind := range []harness.Kind{harness.Heddle, harness.Hadoop} {
-				if !t.Run(string(kind), func(t *testing.T) {
-					answers[kind] = probeREST(t, kind, scheduler, strings.HasPrefix(scheduler, "capacity"))
-				}) {
-					return
-				}
-			}
-			compareFields(t, answers[harness.Hadoop], answers[harness.Heddle])
-		})
-	}
+	await(v.t, "the node to be idle again", func() bool { return strings.Contains(v.peek(rm, "cluster/nodes"), `"numContainers":0`) })
+	v.note(rm, "POST cluster/nodes/127.0.0.2/replace-labels?user.name=ann", "")
 }
 
 func compareFields(t *testing.T, theirs, ours map[string]any) {
 	var equal, alike int
 	for _, path := range slices.Sorted(maps.Keys(theirs)) {
 		_, field, _ := strings.Cut(path, ">")
-		switch want, got := theirs[path], ours[path]; {
-		case restOmitted.MatchString(field), restOmittedOnce.MatchString(path), got == nil && strings.Contains(field, "containerLogFiles["):
+		want := theirs[path]
+		got, found := ours[path]
+		switch {
+		case !found:
+			t.Errorf("%s: Hadoop has %#v, and Heddle lacks it", path, want)
 		case got == want:
 			equal++
-		case restUndetermined.MatchString(field) && fmt.Sprintf("%T", got) == fmt.Sprintf("%T", want):
+		case (restUndetermined.MatchString(field) || restUndeterminedOnce.MatchString(path)) && fmt.Sprintf("%T", got) == fmt.Sprintf("%T", want):
 			alike++
 		default:
 			t.Errorf("%s: Hadoop has %#v, Heddle %#v", path, want, got)
