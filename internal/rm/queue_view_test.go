@@ -301,7 +301,7 @@ func TestADryRunMeasuresAgainstTheDefaultPartition(t *testing.T) {
 	})
 }
 
-func TestThePageShowsTheUserLimitThatTheNextAskMeets(t *testing.T) {
+func TestThePageShowsTheUserLimitThatALoneUserCanReach(t *testing.T) {
 	site := capacitySite(
 		"root.queues=a,b", "root.a.capacity=18.75", "root.a.maximum-capacity=18.75", "root.a.minimum-user-limit-percent=50",
 		"root.b.capacity=81.25",
@@ -312,13 +312,13 @@ func TestThePageShowsTheUserLimitThatTheNextAskMeets(t *testing.T) {
 		ann.allocate(asking(6))
 		time.Sleep(time.Second)
 		// Ann holds 6 GB of a 9 GB queue, and asks for nothing. Hadoop's figure splits the queue among no users.
-		r.page("/cluster/scheduler", http.StatusOK, `<td class="n dim">limit of 7 GB`)
+		r.page("/cluster/scheduler", http.StatusOK, `<td class="n dim">limit of 9 GB`)
 		r.page("/cluster/scheduler?by=vcores", http.StatusOK, `<td class="n dim">no limit`)
 		r.want(r.ask("GET scheduler", ""), http.StatusOK, `"userResourceLimit":{"memory":5120,"vCores":1`)
-		ann.allocate(asking(1))
+		ann.allocate(asking(5))
 		time.Sleep(time.Second)
-		if got := r.queue("a").Stats.Allocated[yarn.Memory]; got != 7<<10 {
-			t.Errorf("after one more ask, the queue holds %d MB", got)
+		if got := r.queue("a").Stats.Allocated[yarn.Memory]; got != 9<<10 {
+			t.Errorf("after asking for more, the queue holds %d MB", got)
 		}
 	})
 }

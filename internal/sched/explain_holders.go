@@ -23,7 +23,7 @@ func (s *Scheduler) Holders(w Wait, lock ReadLock) (holders []Holder) {
 		p = s.partitions[0] // where every application has an account
 	}
 	cmp.Or(w.Queue, s.root).In(p).ReadApps(lock, func(app *App) {
-		holds := app.In(p).Used
+		holds := s.Allocated(app.In(p))
 		if w.Reason == AMLimit && app.active {
 			holds = app.In(p).AMUsed
 			if app.Unmanaged && !s.rules.UnmanagedAMExempt {

@@ -177,6 +177,18 @@ func (s *Scheduler) viewUser(account *Account) UserView {
 	}
 }
 
+// AllPartitions gives the queue's capacities and resource usage, summed over all partitions. The view must have Stats,
+// TotalCapacity and at least one partition.
+func (v *QueueView) AllPartitions() *PartitionView {
+	return &PartitionView{
+		Guaranteed:      v.TotalGuaranteed,
+		MaxCapacity:     v.TotalMaxCapacity,
+		QueueCapacities: QueueCapacities{FairShare: v.Partitions[0].FairShare}, // Fair has only one partition
+		Allocated:       v.Stats.Allocated,
+		ResourceUsage:   ResourceUsage{Pending: v.Stats.Pending, Reserved: v.Stats.Reserved, Reservations: v.Stats.ReservedContainers},
+	}
+}
+
 // MayUse reports whether the queue's applications may ask for a label.
 func (v *QueueView) MayUse(label string) bool {
 	return label == "" || slices.Contains(v.AccessibleLabels, label) || slices.Contains(v.AccessibleLabels, yarn.AnyLabel)

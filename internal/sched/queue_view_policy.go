@@ -79,9 +79,9 @@ type AMLimits struct {
 
 // UserLimits are a user's limits in a leaf, in one partition. Only the Capacity Scheduler has any.
 type UserLimits struct {
-	// Limit is the user limit that the user's next ask is held to. It is 0 for a resource that is not limited.
+	// Limit is how much of each resource the user may hold and still be granted more. It is 0 for one that is not limited.
 	Limit         yarn.Resource
-	OverUserLimit bool // that ask would have to wait
+	OverUserLimit bool // the user's next ask would have to wait
 	// ReportedLimit is Hadoop's userResourceLimit. It is an even split among the users who are asking now, so for a user
 	// who is not asking it may be below Limit.
 	ReportedLimit yarn.Resource

@@ -54,6 +54,7 @@ func (c *Core) CountObjects(id yarn.AppID) ObjectCounts {
 type ClusterSummary struct {
 	Scheduler           string
 	Size, Used, Pending yarn.Resource
+	Reserved            yarn.Resource // the part of Pending for which nodes are reserved
 	Containers          int64
 	PendingContainers   int64
 	Running, Accepted   int // applications
@@ -68,6 +69,7 @@ func (c *Core) Summary(lock sched.ReadLock) ClusterSummary {
 		Size:              c.Size(),
 		Used:              root.Allocated,
 		Pending:           root.Pending,
+		Reserved:          root.Reserved,
 		Containers:        root.AllocatedContainers,
 		PendingContainers: root.PendingContainers,
 		Nodes:             c.Metrics(),
@@ -89,6 +91,7 @@ func (c *Core) Summary(lock sched.ReadLock) ClusterSummary {
 type PartitionReport struct {
 	yarn.Label
 	Size, Used, Pending yarn.Resource
+	Reserved            yarn.Resource
 	Nodes               int
 }
 
@@ -97,7 +100,7 @@ func (c *Core) Partitions(lock sched.ReadLock) (reports []PartitionReport) {
 	for _, label := range slices.Concat([]yarn.Label{{Exclusive: true}}, c.labels.labels) {
 		if p := c.sched.Partition(label.Name); p != nil {
 			root := c.sched.Root().In(p)
-			reports = append(reports, PartitionReport{label, p.Size(), c.sched.Allocated(root), root.Pending, p.Nodes()})
+			reports = append(reports, PartitionReport{label, p.Size(), c.sched.Allocated(root), root.Pending, root.Reserved, p.Nodes()})
 		}
 		lock.Yield()
 	}

@@ -47,6 +47,10 @@ func (n *node) report() yarn.NodeReport {
 		r.Used = n.schedNode.Used
 		r.Containers = int32(n.schedNode.Containers)
 		r.Tags = n.schedNode.TagCounts()
+		if app, size := n.schedNode.Reservation(); app != nil {
+			r.Reserved = size
+			r.ReservedFor = app.ID
+		}
 	}
 	return r
 }

@@ -8,18 +8,25 @@ import (
 
 // A QueueTree is the view of a queue in one partition, with the views of all queues beneath it. The web pages show it.
 type QueueTree struct {
-	sched.QueueView // it has exactly one partition, with the users
+	sched.QueueView // it has exactly one partition, with the users, and the totals over all partitions
 	Subtrees        []*QueueTree
 
 	// The live applications in the queue and beneath it, in all partitions.
 	Waiting map[sched.Reason]int // how many of them wait for each reason now
 	Waited  []Waited             // how long they have waited in all, longest first
+
+	// Those of them that are in this partition.
+	AppsHere    int                  // they hold or ask for something there, or it is that of their AM
+	WaitingHere map[sched.Reason]int // as Waiting
+
+	MainLabel string // of the partition in which the queue uses most memory
 }
 
 // QueueTree describes all queues in the partition that has a label, or returns nil if there is no such partition.
 // It visits every live application.
 func (c *Core) QueueTree(label string, now time.Time, lock sched.ReadLock) *QueueTree {
-	return c.queueTree(c.sched.Root(), sched.ViewScope{Labels: []string{label}, Users: true}, now, lock)
+	scope := sched.ViewScope{Labels: []string{label}, Users: true, Stats: true, TotalCapacity: true}
+	return c.queueTree(c.sched.Root(), scope, now, lock)
 }
 
 // queueTree returns nil if the queue or the partition has been removed.
@@ -29,6 +36,7 @@ func (c *Core) queueTree(q *sched.Queue, scope sched.ViewScope, now time.Time, l
 	if !found || len(tree.Partitions) == 0 {
 		return nil
 	}
+	tree.MainLabel = q.MainPartition().Label
 	if tree.Leaf {
 		q.Account().ReadApps(lock, func(schedApp *sched.App) { tree.addApp(c.apps[schedApp.ID], now) })
 	}
@@ -42,9 +50,16 @@ func (c *Core) queueTree(q *sched.Queue, scope sched.ViewScope, now time.Time, l
 }
 
 func (t *QueueTree) addApp(a *app, now time.Time) {
-	if reason := a.wait(now).Reason; reason != sched.NotWaiting {
-		t.addWaiting(reason, 1)
-		t.addWaited(Waited{reason, a.unsampled(now)})
+	label := t.Partitions[0].Label
+	if a.schedApp.IsIn(label) {
+		t.AppsHere++
+	}
+	if w := a.wait(now); w.Reason != sched.NotWaiting {
+		addCount(&t.Waiting, w.Reason, 1)
+		t.addWaited(Waited{w.Reason, a.unsampled(now)})
+		if a.schedApp.WaitsIn(label) {
+			addCount(&t.WaitingHere, w.Reason, 1)
+		}
 	}
 	t.addWaited(a.waits...)
 }
@@ -52,16 +67,21 @@ func (t *QueueTree) addApp(a *app, now time.Time) {
 func (t *QueueTree) addSubtree(subtree *QueueTree, lock sched.ReadLock) {
 	t.Subtrees = sched.Append(lock, t.Subtrees, subtree)
 	for reason, count := range subtree.Waiting {
-		t.addWaiting(reason, count)
+		addCount(&t.Waiting, reason, count)
 	}
+	for reason, count := range subtree.WaitingHere {
+		addCount(&t.WaitingHere, reason, count)
+	}
+	t.AppsHere += subtree.AppsHere
 	t.addWaited(subtree.Waited...)
 }
 
-func (t *QueueTree) addWaiting(reason sched.Reason, count int) {
-	if t.Waiting == nil {
-		t.Waiting = map[sched.Reason]int{}
+// addCount makes the map at its first use, since most queues have no waiting application.
+func addCount(counts *map[sched.Reason]int, reason sched.Reason, count int) {
+	if *counts == nil {
+		*counts = map[sched.Reason]int{}
 	}
-	t.Waiting[reason] += count
+	(*counts)[reason] += count
 }
 
 func (t *QueueTree) addWaited(waited ...Waited) {

@@ -39,7 +39,7 @@ func TestQueueBarHasItsGuaranteeInTheMiddle(t *testing.T) {
 	queue.Partitions = []sched.PartitionView{
 		{Guaranteed: mb(100), MaxCapacity: mb(160), Allocated: mb(120), ResourceUsage: sched.ResourceUsage{Pending: mb(900)}},
 	}
-	row := newQueueRow(viewer{}, yarn.Memory, queue, 0)
+	row := newQueueRow(viewer{}, yarn.Memory, queue, &queue.Partitions[0], 0)
 	got := [4]string{row.WithinShareBar.String(), row.AllocatedBar.String(), row.MaxBar.String(), row.DemandBar.String()}
 	if got != [4]string{"50.00%", "60.00%", "80.00%", "100.00%"} {
 		t.Errorf("the bars within the guarantee, and of the allocation, the maximum and the demand, end at %v", got)

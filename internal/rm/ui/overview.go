@@ -51,15 +51,15 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 	page.Waits = waitBars(root.Waited, root.Waiting)
 	leaves := leavesOf(root)
 	slices.SortStableFunc(leaves, func(a, b *core.QueueTree) int {
-		x := &a.Partitions[0]
-		y := &b.Partitions[0]
+		x := &a.Stats
+		y := &b.Stats
 		return cmp.Or(
 			cmp.Compare(y.Allocated[yarn.Memory], x.Allocated[yarn.Memory]),
 			cmp.Compare(y.Pending[yarn.Memory], x.Pending[yarn.Memory]),
 		)
 	})
 	for _, q := range leaves[:min(len(leaves), overviewRows)] {
-		page.Busiest = append(page.Busiest, newQueueRow(v, yarn.Memory, q, 0))
+		page.Busiest = append(page.Busiest, newQueueRow(v, yarn.Memory, q, q.AllPartitions(), 0))
 	}
 
 	page.Latest, err = p.findApps(r.Context(), v, search{}, yarn.AppID{}, overviewRows)

@@ -37,7 +37,9 @@ type queueRow struct {
 	OfShare  string        // the allocated amount as a percentage of Share
 
 	// Where the parts of the bar end.
-	MaxBar, AllocatedBar, WithinShareBar, DemandBar length
+	MaxBar, AllocatedBar, WithinShareBar, ReservedBar, DemandBar length
+
+	HasReserved bool
 
 	Depth int
 	Open  bool
@@ -80,7 +82,7 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 
 // row gives a queue with those beneath it that match the query, or nil if none does.
 func (p *queuesPage) row(q *core.QueueTree, depth int) *queueRow {
-	row := newQueueRow(p.viewer, p.dimension, q, depth)
+	row := newQueueRow(p.viewer, p.dimension, q, &q.Partitions[0], depth)
 	for _, child := range q.Subtrees {
 		if below := p.row(child, depth+1); below != nil {
 			row.Rows = append(row.Rows, below)
@@ -93,8 +95,7 @@ func (p *queuesPage) row(q *core.QueueTree, depth int) *queueRow {
 	return row
 }
 
-func newQueueRow(v viewer, d dimension, q *core.QueueTree, depth int) *queueRow {
-	in := &q.Partitions[0]
+func newQueueRow(v viewer, d dimension, q *core.QueueTree, in *sched.PartitionView, depth int) *queueRow {
 	share := in.Guaranteed
 	if q.Policy == sched.FairScheduler {
 		share = in.FairShare
@@ -112,9 +113,11 @@ func newQueueRow(v viewer, d dimension, q *core.QueueTree, depth int) *queueRow 
 		MaxBar:         lengthOf(in.MaxCapacity[d], scale),
 		AllocatedBar:   lengthOf(allocated, scale),
 		WithinShareBar: lengthOf(min(allocated, share[d]), scale),
+		ReservedBar:    lengthOf(allocated+in.Reserved[d], scale),
+		HasReserved:    in.Reservations > 0,
 		DemandBar:      lengthOf(allocated+in.Pending[d], scale),
 		Depth:          min(depth, deepestIndent),
-		Waits:          waitBars(q.Waited, q.Waiting),
+		Waits:          waitBars(q.Waited, q.WaitingHere),
 	}
 	if scale == 0 { // the cluster has no nodes
 		row.MaxBar = 1
@@ -128,8 +131,12 @@ func newQueueRow(v viewer, d dimension, q *core.QueueTree, depth int) *queueRow 
 		}
 	}
 	row.ForOthers = waiting - row.ForMain
-	row.UserRows = userRows(in.Users, d)
-	row.MoreUsers = len(in.Users) - len(row.UserRows)
+	var users []sched.UserView
+	if q.AppsHere > 0 { // the default partition has an account for every user
+		users = in.Users
+	}
+	row.UserRows = userRows(users, d)
+	row.MoreUsers = len(users) - len(row.UserRows)
 	return row
 }
 

@@ -165,7 +165,7 @@ func (d *description) addUsers() {
 	if q.factorApplies() {
 		rule = fmt.Sprintf("%g times the guaranteed capacity", q.userLimitFactor)
 	}
-	d.add("one user", d.amount(d.q.calc.roundUp(q.maxUserLimit).Min(d.in.MaxCapacity), rule))
+	d.add("one user", d.amount(q.calc.byResource(q.calc.roundUp(q.maxUserLimit)).Min(d.in.MaxCapacity), rule))
 	if q.minUserLimitPercent < 100 {
 		d.add("several users", fmt.Sprintf("an even split, but no less than %g%% of the queue each", q.minUserLimitPercent))
 	}

@@ -116,12 +116,9 @@ func (p *policy) UserLimits(account *sched.Account) sched.UserLimits {
 	user := userOf(account)
 	q := user.leaf
 	limit := user.limitOnceActive()
-	if !q.calc.dominant {
-		limit = yarn.Size(limit[yarn.Memory], 0)
-	}
 	queueAMLimit := p.asReported(q.amLimit(q.currentLimit()))
 	return sched.UserLimits{
-		Limit:         limit,
+		Limit:         q.calc.byResource(limit).Min(account.Parent.EffectiveMaxCapacity()),
 		OverUserLimit: q.calc.less(limit, account.Used),
 		ReportedLimit: p.asReported(user.userLimit()),
 		Weight:        user.weight.value,
@@ -133,17 +130,32 @@ func (p *policy) UserLimits(account *sched.Account) sched.UserLimits {
 }
 
 // limitOnceActive is the user limit that applies once the user asks for a container. The limit is an even split among
-// the active users, so a user who is not asking now is first added to a copy of the totals.
+// the active users, so a user who is not asking now is first added to a copy of the totals. The limit of
+// the only active user grows with each grant, so theirs is the one at which it stops.
 func (u *leafUser) limitOnceActive() yarn.Resource {
-	if u.counted.active {
-		return u.userLimit()
-	}
 	active := u.counted
 	active.active = true
 	totals := u.leaf.users
 	totals.add(&u.counted, -1)
 	totals.add(&active, 1)
+	if totals.activeUsers == 1 {
+		return u.applyWeight(u.leaf.calc.roundUp(u.leaf.maxUserLimit))
+	}
 	return u.applyWeight(u.leaf.computeUserLimit(&totals))
+}
+
+// byResource gives how much of each resource is within a limit. The dominant calculator compares the largest shares of
+// the partition, whichever resources they are of, so that is the limit's largest share of every resource.
+func (c *calculator) byResource(limit yarn.Resource) (most yarn.Resource) {
+	if !c.dominant {
+		return yarn.Size(limit[yarn.Memory], 0)
+	}
+	const roundingError = 1e-6
+	_, share := c.dominantShare(limit, c.cluster)
+	for i, size := range c.cluster {
+		most[i] = truncate(share*float64(size) + roundingError)
+	}
+	return most
 }
 
 // asReported gives a limit on memory alone the one vcore that Hadoop's DefaultResourceCalculator does.
