@@ -71,7 +71,7 @@ func TestAPartitionOnEverySurface(t *testing.T) {
 		r.want(r.ask("GET /jmx", ""), 200, `"AllocatedResource.yarn.io/gpu":3`, `"CapabilityMB":12288`)
 
 		r.page("/cluster", http.StatusOK, "<h2>yarn.io/gpu</h2>", "3 of 4")
-		r.page("/cluster/scheduler?label=gpu&by=yarn.io/gpu", http.StatusOK, `<th scope="row">ann</th>`, `<span class="n">3</span>`)
+		r.page("/cluster/scheduler?label=gpu&by=yarn.io/gpu", http.StatusOK, `>ann</a></th>`, `<span class="n">3</span>`)
 		r.page("/cluster/scheduler?label=tpu", http.StatusNotFound, "no label")
 		page := r.page("/cluster/nodes?label=gpu&by=yarn.io/gpu", http.StatusOK, "127.0.0.2:2: running, 3 of 4")
 		if strings.Contains(page, "127.0.0.1") {

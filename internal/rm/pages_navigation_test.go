@@ -124,6 +124,7 @@ func TestATabHasTheRowsThatReadAsItDoes(t *testing.T) {
 		r.wantRows("/cluster/apps/running", hungry.id, content.id)
 		r.wantRows("/cluster/apps/waiting", accepted.id, hungry.id)
 		r.page("/cluster/apps", http.StatusOK, "waiting</span> <small>2</small>")
+		r.page("/cluster", http.StatusOK, ">2 waiting<")
 	})
 }
 
@@ -199,6 +200,24 @@ func TestANodesPageShowsItsReservation(t *testing.T) {
 	})
 }
 
+func TestAQueueIsFoundWithAllBeneathIt(t *testing.T) {
+	withRig(t, nestedQueues(), func(r *rig) {
+		id := r.submitNamed("ann", "etl", "x")
+		for query, want := range map[string]string{
+			"q=root.prod":          "[root root.prod root.prod.etl]",
+			"q=queue:PROD":         "[root root.prod root.prod.etl root.prod2]",
+			"q=etl+prod":           "[root root.prod root.prod.etl]",
+			"sort=-name":           "[root root.prod2 root.prod root.prod.etl root.default]",
+			"q=root.prod2+nothing": "[]",
+		} {
+			if got := fmt.Sprint(found(`<details id="queue-([^"]+)"`, r.visit("/cluster/scheduler?"+query))); got != want {
+				t.Errorf("%s shows %s, want %s", query, got, want)
+			}
+		}
+		r.wantRows(found(`(?s)id="queue-root.prod".*?href="([^"]+)"`, r.visit("/cluster/scheduler"))[0], id)
+	})
+}
+
 func TestNoLinkIsADeadEnd(t *testing.T) {
 	withRig(t, nestedQueues(), func(r *rig) {
 		r.node(1)
@@ -206,13 +225,14 @@ func TestNoLinkIsADeadEnd(t *testing.T) {
 		r.submit("default").register().allocate(asking(6))
 		r.end(r.submitNamed("ann lee", "prod2", "x"), "")
 		time.Sleep(2 * time.Second)
+		otherViews := regexp.MustCompile(`(?s)<thead>.*?</thead>|<div class="queue head">.*?</div>|<nav class="[^"]*tabs".*?</nav>`)
 		links := []string{"/cluster", "/cluster/scheduler/"}
 		for i := 0; i < len(links); i++ {
 			page := r.visit(links[i])
 			if strings.Contains(page, " matches “") && !strings.Contains(links[i], "dr.who") {
 				t.Errorf("%s finds nothing", links[i])
 			}
-			page = regexp.MustCompile(`(?s)<thead>.*?</thead>|<nav class="[^"]*tabs".*?</nav>`).ReplaceAllString(page, "")
+			page = otherViews.ReplaceAllString(page, "")
 			for _, link := range found(`<a [^>]*href="(/cluster[^"]*)"`, page) {
 				if !slices.Contains(links, link) && !strings.Contains(link, "/container/") { // which would call its node
 					links = append(links, link)

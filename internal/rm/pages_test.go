@@ -54,7 +54,7 @@ func TestPagesAreAtHadoopsURLs(t *testing.T) {
 			m.allocate(asking(6))
 			time.Sleep(time.Second)
 			r.page("/cluster", http.StatusOK, "4 GB of 4 GB", "2 GB pending", m.id.String())
-			r.page("/cluster/scheduler", http.StatusOK, `<th scope="row">ann</th>`, "<b>1</b> Cluster full")
+			r.page("/cluster/scheduler", http.StatusOK, `>ann</a></th>`, "<b>1</b> Cluster full")
 			r.page("/cluster/app/"+m.id.String(), http.StatusOK, "Waiting: Cluster full")
 			r.page("/cluster/apps/RUNNING", http.StatusOK, m.id.String())
 			r.page("/cluster/apps/KILLED", http.StatusOK, "No application here")

@@ -20,6 +20,7 @@ const (
 type sample struct {
 	at time.Time
 	core.ClusterSummary
+	waiting int // applications
 }
 
 // samples are the last hour's, oldest first. They are not stored.
@@ -34,7 +35,7 @@ func (p *Pages) Run(ctx context.Context, ready func()) error {
 	ready()
 	ticks := time.Tick(sampleEvery)
 	for {
-		p.samples.add(sample{time.Now(), p.backend.Summary()})
+		p.samples.add(sample{time.Now(), p.backend.Summary(), len(p.backend.Waiting())})
 		select {
 		case <-ticks:
 		case <-ctx.Done():

@@ -33,6 +33,11 @@ func (v viewer) ToWaitingIn(path string) string {
 // ToUser links to a user's applications.
 func (v viewer) ToUser(name string) string { return v.ToApps("user", name) }
 
+// ToUserIn links to a user's applications in a queue.
+func (v viewer) ToUserIn(name, path string) string {
+	return v.To("/cluster/apps", "q", term{"user", name}.String()+" "+term{"queue", path}.String())
+}
+
 // ToAttempt links to the list of attempts on an application's page.
 func (v viewer) ToAttempt(id yarn.AttemptID) string { return v.ToApp(id.App) + "#attempts" }
 

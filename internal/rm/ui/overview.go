@@ -19,6 +19,7 @@ type overviewPage struct {
 	Custom               []customChart
 	Busiest              []*queueRow
 	Waits                []waitBar
+	Waiting              int // the applications that Waits counts as waiting now
 	Latest               appTable
 }
 
@@ -32,13 +33,15 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 		layout:         layout{viewer: v, template: "overview", Title: "Overview", Section: "overview"},
 		ClusterSummary: p.backend.Summary(),
 	}
-	list := p.samples.upTo(sample{v.Now, page.ClusterSummary})
+	list := p.samples.upTo(sample{v.Now, page.ClusterSummary, len(p.backend.Waiting())})
 	ofResource := func(i int) func(*sample) point {
 		return func(s *sample) point { return point{used: s.Used[i], pending: s.Pending[i], limit: s.Size[i]} }
 	}
 	page.Memory = newChart("Memory", list, ofResource(yarn.Memory), memory)
 	page.VCores = newChart("Vcores", list, ofResource(yarn.VCores), count[int64])
-	ofApps := func(s *sample) point { return point{used: int64(s.Running), pending: int64(s.Accepted)} }
+	ofApps := func(s *sample) point {
+		return point{used: int64(max(s.Running+s.Accepted-s.waiting, 0)), pending: int64(s.waiting)}
+	}
 	page.Apps = newChart("Applications", list, ofApps, count[int64])
 	for _, c := range p.customTypes() {
 		page.Custom = append(page.Custom, customChart{c, newChart(c.Name, list, ofResource(int(c.dimension)), count[int64])})
@@ -49,6 +52,9 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 		return nil, err
 	}
 	page.Waits = waitBars(root.Waited, root.Waiting)
+	for _, n := range root.Waiting {
+		page.Waiting += n
+	}
 	leaves := leavesOf(root)
 	slices.SortStableFunc(leaves, func(a, b *core.QueueTree) int {
 		x := &a.Stats

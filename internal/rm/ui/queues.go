@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
@@ -23,6 +22,9 @@ type queuesPage struct {
 	Scheduler  string
 	Partitions []tab
 	Root       *queueRow // nil if no queue matches
+	Pager      pager
+
+	order func(a, b *queueRow) int // of siblings; nil for that of the configuration
 }
 
 // A queueRow is a queue drawn as a bar. Every bar has the queue's share in the middle, so that queues of very different
@@ -44,6 +46,10 @@ type queueRow struct {
 	Depth int
 	Open  bool
 	Rows  []*queueRow // the children that match the search
+
+	// If the page has no room for all of those: how many they are, and the link to them.
+	AllRows   int
+	ToAllRows string
 
 	Waits              []waitBar
 	MainWait           sched.Reason // what most applications wait for now
@@ -76,23 +82,8 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 	if root == nil {
 		return nil, webapp.Errorf(http.StatusNotFound, "the %s does not divide the cluster by label", page.Scheduler)
 	}
-	page.Root = page.row(root, 0)
+	page.selectQueues(root, offsetOf(r))
 	return page, nil
-}
-
-// row gives a queue with those beneath it that match the query, or nil if none does.
-func (p *queuesPage) row(q *core.QueueTree, depth int) *queueRow {
-	row := newQueueRow(p.viewer, p.dimension, q, &q.Partitions[0], depth)
-	for _, child := range q.Subtrees {
-		if below := p.row(child, depth+1); below != nil {
-			row.Rows = append(row.Rows, below)
-		}
-	}
-	if len(row.Rows) == 0 && !strings.Contains(strings.ToLower(q.Path), strings.ToLower(p.Query)) {
-		return nil
-	}
-	row.Open = len(row.Rows) > 0 || q.Path == p.Query
-	return row
 }
 
 func newQueueRow(v viewer, d dimension, q *core.QueueTree, in *sched.PartitionView, depth int) *queueRow {

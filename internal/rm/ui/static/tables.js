@@ -40,9 +40,16 @@ function labelCells(table) {
   table.classList.add("labelled");
 }
 
+function labelQueues(tree) {
+  const labels = [...tree.querySelector(".head").children].map((heading) => heading.textContent);
+  for (const row of tree.querySelectorAll("summary")) [...row.children].forEach((cell, i) => (cell.dataset.label = labels[i]));
+  tree.classList.add("stacked");
+}
+
 // arrange is applied to the page, and to each fresh copy before the two are compared.
 function arrange(root) {
   root.querySelectorAll("table.list:has(> thead):has(> tbody)").forEach(labelCells);
+  root.querySelectorAll(".tree").forEach(labelQueues);
   root.querySelectorAll("table[data-sort]").forEach(sortTable);
   for (const details of root.querySelectorAll("details[id]")) details.open = view.opened[details.id] ?? details.open;
 }
