@@ -22,7 +22,8 @@ var checkCommand = command{
 	about: `Reads a configuration, and the files that it names, as the daemons would. It starts nothing, changes nothing
 and, without --live, contacts no server. It prints a verdict, what would stop working and for whom, the other warnings,
 the steps from Hadoop's daemons to Heddle's, and each queue's effective limits. It exits 0 if the configuration loads.
-DIR defaults to $YARN_CONF_DIR, else $HADOOP_CONF_DIR. A FILE is checked with the site files that are beside it.`,
+DIR defaults to $YARN_CONF_DIR, else $HADOOP_CONF_DIR. A FILE is checked with the site files that are beside it.
+If the queue file is beside it too, it also prints whose applications FILE would place in another queue.`,
 	examples: []string{
 		"heddle check /etc/hadoop/conf",
 		"heddle check --strict --role none capacity-scheduler.xml",
@@ -113,6 +114,7 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 			report.addFindings(manager.CheckLive(ctx))
 		}
 		report.addQueues(manager)
+		report.addMoves(manager, target, overrides)
 		hadoopStore = manager.HadoopStore()
 	}
 	if role.daemons&conf.NodeManager != 0 {
@@ -147,6 +149,23 @@ func (r *checkReport) addQueues(manager rm.Settings) {
 			entry.Limits = append(entry.Limits, limitEntry(l))
 		}
 		r.Queues = append(r.Queues, entry)
+	}
+}
+
+// addMoves compares a file with the configuration of its directory, if that has a queue file and loads.
+func (r *checkReport) addMoves(candidate rm.Settings, target string, overrides []string) {
+	if info, err := os.Stat(target); err != nil || info.IsDir() || candidate.Queues() == nil {
+		return
+	}
+	c, err := conf.Load(filepath.Dir(target), overrides)
+	if err != nil {
+		return
+	}
+	if _, err := os.Stat(rm.QueueFile(c)); err != nil {
+		return
+	}
+	if installed, _, _ := rm.ParseSettings(c); installed.Queues() != nil { // its other mistakes do not matter here
+		r.Moves = newMovesJSON(candidate.PlacementChangesFrom(installed))
 	}
 }
 

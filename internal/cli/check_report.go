@@ -21,6 +21,7 @@ type checkReport struct {
 	Harmless  []finding    `json:"harmless"`
 	Steps     []string     `json:"steps"`
 	Queues    []queueEntry `json:"queues"`
+	Moves     []moveJSON   `json:"moves,omitempty"`
 
 	withoutMachine bool // what depends on this machine is left out
 }

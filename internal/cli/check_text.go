@@ -30,6 +30,7 @@ func (r *checkReport) text(listHarmless bool) string {
 	}
 	printSection(&out, "Notes", "note", notes)
 	r.printQueues(&out)
+	printMoves(&out, "\nWhose applications it would place elsewhere than the directory's queue file does (no groups were looked up)", r.Moves)
 	return out.String()
 }
 

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -95,6 +97,17 @@ func activeWeb(ctx context.Context, s yarnclient.Settings) (address string, err 
 
 // getWebJSON calls one of the ResourceManager's routes, and decodes its answer.
 func getWebJSON(ctx context.Context, c *conf.Config, s yarnclient.Settings, route string, answer any) error {
+	return callWeb(ctx, c, s, webCall{method: http.MethodGet, route: route}, answer)
+}
+
+// A webCall is a request to the ResourceManager's web port.
+type webCall struct {
+	method, route string
+	query         url.Values
+	body          []byte
+}
+
+func callWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call webCall, answer any) error {
 	webAddressKey := "yarn.resourcemanager." + tlsconfig.WebAddressKey(s.HTTP.Scheme)
 	host, err := activeWeb(ctx, s)
 	if err != nil {
@@ -102,7 +115,9 @@ func getWebJSON(ctx context.Context, c *conf.Config, s yarnclient.Settings, rout
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.HTTP.URL(host, route, url.Values{"user.name": {s.User}}), nil)
+	query := url.Values{"user.name": {s.User}}
+	maps.Copy(query, call.query)
+	request, err := http.NewRequestWithContext(ctx, call.method, s.HTTP.URL(host, call.route, query), bytes.NewReader(call.body))
 	if err != nil {
 		return err
 	}

@@ -11,19 +11,24 @@ import (
 
 var rmadminCommand = command{
 	name:     "rmadmin",
-	synopsis: "-refreshQueues [--dry-run] | -refreshNodes [-g [SECONDS] -client|-server] | ...",
+	synopsis: "-refreshQueues [--dry-run [FILE]] | -refreshNodes [-g [SECONDS] -client|-server] | ...",
 	summary:  "Make the ResourceManager read its files again, resize a node, or fail over",
 	about: `Makes the ResourceManager read a part of its own configuration again, as Hadoop's ` + "`yarn rmadmin`" + ` does.
 A refresh of the queues is all or nothing, and running work is untouched.`,
 	examples: []string{
 		"heddle rmadmin -refreshQueues --dry-run",
+		"heddle rmadmin -refreshQueues --dry-run new-queues.xml",
 		"heddle rmadmin -refreshNodes -g 3600 -server",
 		"heddle rmadmin -updateNodeResource worker7:45454 65536 16",
 		"heddle rmadmin -getAllServiceState",
 	},
 	options: slices.Concat(haOptions, labelOptions, []option{
 		{name: "-refreshQueues", usage: "read the queue file again", verb: refreshQueues, takes: []string{"--dry-run"}},
-		{name: "--dry-run", usage: "with -refreshQueues: change nothing, and show which limits and applications it would affect"},
+		{
+			name:   "--dry-run",
+			values: "[FILE]",
+			usage:  "with -refreshQueues: only show what would change, and for whom; FILE is tried as the queue file",
+		},
 		{
 			name:  "-refreshNodes",
 			usage: "read the lists of included and excluded hosts again",

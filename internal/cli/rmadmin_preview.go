@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
 	"strings"
 
 	"heddle/internal/rm/internalapi"
@@ -16,15 +20,45 @@ func previewQueues(ctx context.Context, c *commandLine) error {
 	if err != nil {
 		return err
 	}
+	call := webCall{method: http.MethodGet, route: internalapi.PreviewRoute}
+	if files := c.given["--dry-run"]; len(files) > 0 {
+		call.method = http.MethodPost
+		call.query = url.Values{"file": files}
+		call.body, err = readCandidate(files[0])
+		if err != nil {
+			return err
+		}
+	}
 	var preview internalapi.Preview
-	if err := getWebJSON(ctx, c.config, settings, internalapi.PreviewRoute, &preview); err != nil {
+	if err := callWeb(ctx, c.config, settings, call, &preview); err != nil {
 		return err
 	}
 	return c.show(printable(describePreview(preview)), newPreviewJSON(preview))
 }
 
-func describePreview(preview internalapi.Preview) string {
+func readCandidate(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, internalapi.MaxCandidateBytes+1))
+	if len(text) > internalapi.MaxCandidateBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB; install it, and leave FILE out", path, internalapi.MaxCandidateBytes>>20)
+	}
+	return text, err
+}
+
+// someOf names the first few applications, and counts the rest.
+func someOf(apps []string) string {
 	const listed = 10
+	if len(apps) > listed {
+		return fmt.Sprintf("%s and %d more", strings.Join(apps[:listed], ", "), len(apps)-listed)
+	}
+	return strings.Join(apps, ", ")
+}
+
+func describePreview(preview internalapi.Preview) string {
 	var out strings.Builder
 	for _, q := range preview.Queues {
 		switch {
@@ -44,15 +78,14 @@ func describePreview(preview internalapi.Preview) string {
 			}
 		}
 		table.Flush()
-		if apps := q.Applications; len(apps) > listed {
-			fmt.Fprintf(&out, "  affects %s and %d more\n", strings.Join(apps[:listed], ", "), len(apps)-listed)
-		} else if len(apps) > 0 {
-			fmt.Fprintf(&out, "  affects %s\n", strings.Join(apps, ", "))
+		if len(q.Applications) > 0 {
+			fmt.Fprintf(&out, "  affects %s\n", someOf(q.Applications))
 		}
 	}
 	if len(preview.Queues) == 0 {
 		out.WriteString("No queue's limits would change.\n")
 	}
+	printMoves(&out, "Whose next applications would go elsewhere (live ones stay where they are)", newMovesJSON(preview.Placement))
 	for _, warning := range preview.Warnings {
 		fmt.Fprintf(&out, "warning: %s\n", warning)
 	}
@@ -61,6 +94,7 @@ func describePreview(preview internalapi.Preview) string {
 
 type previewJSON struct {
 	Queues   []queueChangeJSON `json:"queues"`
+	Moves    []moveJSON        `json:"moves"`
 	Warnings []string          `json:"warnings"`
 }
 
@@ -73,6 +107,7 @@ type queueChangeJSON struct {
 
 func newPreviewJSON(preview internalapi.Preview) previewJSON {
 	all := previewJSON{Queues: []queueChangeJSON{}, Warnings: append([]string{}, preview.Warnings...)}
+	all.Moves = newMovesJSON(preview.Placement)
 	for _, q := range preview.Queues {
 		j := queueChangeJSON{Path: q.Path, Change: "changed", Limits: []map[string]string{}, Applications: append([]string{}, q.Applications...)}
 		if q.Added {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -156,17 +157,26 @@ func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (snaps
 	}
 	filter := yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning}, Users: c.list("-users"), Types: c.list("-types")}
 	snapshot.queues = cmp.Or(strings.Join(c.list("-queues"), ","), rootQueue)
+	var queues []*yarn.QueueReport
 	for name := range strings.SplitSeq(snapshot.queues, ",") {
 		q, err := findQueue(ctx, c, yarn.QueueQuery{Name: name, Children: c.has("-queues"), Recursive: true})
 		if err != nil {
 			return snapshot, err
 		}
-		addStats(&snapshot.stats, q.Stats)
+		queues = append(queues, q)
 		if c.has("-queues") {
 			for _, below := range append(descendants(*q), *q) {
 				filter.Queues = append(filter.Queues, cmp.Or(below.Path, below.Name))
 			}
 		}
+	}
+	snapshot.stats = totalStats(queues)
+	if len(queues) > 1 { // each of them may count the same free resources
+		root, err := findQueue(ctx, c, yarn.QueueQuery{Name: rootQueue})
+		if err != nil {
+			return snapshot, err
+		}
+		snapshot.stats.Available = snapshot.stats.Available.Min(root.Stats.Available)
 	}
 	snapshot.nodes, err = c.RM.Metrics(ctx)
 	if err != nil {
@@ -205,6 +215,21 @@ func withPending(ctx context.Context, c *commandLine, reports []yarn.AppReport) 
 		}
 		return topApp{report, new(pending[report.ID.String()])}
 	})
+}
+
+// totalStats adds up queues, and leaves out any that another includes.
+func totalStats(queues []*yarn.QueueReport) (sum yarn.QueueStats) {
+	pathOf := func(q *yarn.QueueReport) string { return cmp.Or(q.Path, q.Name) + "." }
+	for i, q := range queues {
+		isRepeat := slices.ContainsFunc(queues[:i], func(other *yarn.QueueReport) bool { return pathOf(other) == pathOf(q) })
+		isBeneath := slices.ContainsFunc(queues, func(other *yarn.QueueReport) bool {
+			return pathOf(other) != pathOf(q) && strings.HasPrefix(pathOf(q), pathOf(other))
+		})
+		if !isRepeat && !isBeneath {
+			addStats(&sum, q.Stats)
+		}
+	}
+	return sum
 }
 
 func addStats(sum *yarn.QueueStats, s yarn.QueueStats) {

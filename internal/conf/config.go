@@ -51,6 +51,7 @@ type sources struct {
 	base      map[string]string
 	files     []string
 	overrides []Property
+	replaced  *replacement // see WithCandidate
 }
 
 // An entry is one <property>. With an empty value it sets nothing, but can still be final.
@@ -105,7 +106,7 @@ func FromMap(values map[string]string) *Config {
 func (c *Config) With(file string) (*Config, error) {
 	next := c.sources
 	next.files = append(slices.Clip(next.files), file)
-	entries, err := readProperties(c.Path(file))
+	entries, err := c.properties(c.Path(file))
 	if err != nil {
 		return nil, err
 	}

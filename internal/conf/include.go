@@ -47,6 +47,9 @@ func missing(at Property, href, fix string) error {
 // locate returns the file that href names, or "" if there is none. Like Hadoop,
 // it tries the class path before the directory of the including file.
 func (p *parser) locate(at Property, href string) (string, error) {
+	if p.sealed {
+		return "", &Error{At: at, Problem: "a candidate file cannot include another", Fix: "paste it in; or install the file, and try that"}
+	}
 	if u, err := url.Parse(href); err == nil && u.Scheme == "file" {
 		href = u.Path + u.Opaque
 	} else if err == nil && u.Host != "" {

@@ -50,6 +50,7 @@ type parser struct {
 	dir                                string   // of the first file; stands for Hadoop's class path
 	open                               []string // the files and entities being read
 	bytes, elements, depth, inclusions int
+	sealed                             bool // it may read no file
 }
 
 // A stream is the text of a file or an entity.
@@ -115,6 +116,10 @@ func (p *parser) document(path string) (*Element, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.parse(path, data)
+}
+
+func (p *parser) parse(path string, data []byte) (*Element, error) {
 	var c content
 	if err := p.content(newStream(path, data), &c); err != nil {
 		return nil, err

@@ -5,9 +5,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/rm/core"
-	"heddle/internal/rm/internalapi"
 	"heddle/internal/sched"
-	"heddle/internal/yarn"
 )
 
 // RefreshQueues applies the queue file whole, or not at all. Hadoop: AdminService.refreshQueues.
@@ -55,41 +53,4 @@ func (a *adminService) loadNextQueues(c *conf.Config) (sched.Config, []*conf.Err
 		})
 	}
 	return queues, warnings, nil
-}
-
-// previewRefresh says what RefreshQueues would change, or why it would fail. It changes nothing.
-func (a *adminService) previewRefresh(ctx context.Context) (preview internalapi.Preview, err error) {
-	if err := a.checkAdmin(ctx, "refreshQueues"); err != nil {
-		return preview, err
-	}
-	err = a.reload(func(c *conf.Config) error {
-		next, warnings, err := a.loadNextQueues(c)
-		if err != nil {
-			return err
-		}
-		var size yarn.Resource
-		a.loop.scan(func(c *core.Core, lock sched.ReadLock) {
-			size = c.DefaultPartitionSize()
-			err = c.Compatible(next, lock)
-		})
-		for _, warning := range warnings {
-			preview.Warnings = append(preview.Warnings, warning.Error())
-		}
-		preview.Queues = a.compareQueues(a.queues.Describe(size), next.Describe(size))
-		return err
-	})
-	return preview, err
-}
-
-// compareQueues lists the queues that differ, each with the live applications in it.
-func (a *adminService) compareQueues(before, after []sched.QueueSummary) []internalapi.QueueChange {
-	changes := internalapi.Compare(before, after)
-	for i := range changes {
-		var ids []yarn.AppID
-		a.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppsIn(changes[i].Path, lock) })
-		for _, id := range ids {
-			changes[i].Applications = append(changes[i].Applications, id.String())
-		}
-	}
-	return changes
 }

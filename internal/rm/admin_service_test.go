@@ -40,7 +40,7 @@ func TestARefreshIsAllOrNothingAndCanBePreviewed(t *testing.T) {
 			t.Fatalf("a file that adds up to 125%% gave %v", err)
 		}
 		writeQueues(t, dir, "50", "50")
-		preview, err := r.admin.previewRefresh(as("ann"))
+		preview, err := r.admin.previewRefresh(as("ann"), nil)
 		ok(t, err)
 		i := slices.IndexFunc(preview.Queues, func(q internalapi.QueueChange) bool { return q.Path == "root.a" })
 		if i < 0 || len(preview.Queues[i].Limits) == 0 || !slices.Equal(preview.Queues[i].Applications, []string{m.id.String()}) {

@@ -37,8 +37,8 @@ func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes,
 	return readApp(ctx, b.reader, id, fromCore, fromStore)
 }
 
-func (b webBackend) PreviewRefresh(ctx context.Context) (internalapi.Preview, error) {
-	return b.admin.previewRefresh(ctx)
+func (b webBackend) PreviewRefresh(ctx context.Context, read internalapi.CandidateReader) (internalapi.Preview, error) {
+	return b.admin.previewRefresh(ctx, read)
 }
 
 func (b webBackend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {

@@ -45,7 +45,7 @@ type Rules struct {
 
 // A Policy gives order, limits and locality rules. It reads the engine's exported fields, and changes the engine only
 // through AddQueue, RemoveQueue, Activate, InvalidateLimits, Account.MaxCapacity, Ask.HeartbeatDelay and the Policy fields.
-// It may be a Partitioner and a Preemptor too.
+// It may be a Partitioner, a Preemptor and PlacementRules too.
 type Policy interface {
 	AdmissionPolicy
 	SharingPolicy
@@ -116,7 +116,10 @@ type QueuePlacement struct {
 }
 
 // Rejection is the reason why a submitted application fails at once.
-type Rejection struct{ Reason string }
+type Rejection struct {
+	Reason string
+	Queue  string // the path that a placement rule chose, if one did
+}
 
 func (r *Rejection) Error() string { return r.Reason }
 

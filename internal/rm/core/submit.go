@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 
 	"heddle/internal/auth/acl"
@@ -65,6 +66,7 @@ func (in Submit) serve(c *Core, from sender[Done]) {
 
 	c.addApp(a)
 	if rejected {
+		a.Queue = cmp.Or(rejection.Queue, a.Queue)
 		a.endWith(yarn.AppFailed, yarn.StatusFailed, rejection.Reason)
 	} else {
 		if placement.Lifetime > 0 {

@@ -74,6 +74,20 @@ func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
 	return ids
 }
 
+// Submissions lists, oldest first, what placement rules see of each live application: its user's name, its own, and the
+// queue that it asked for.
+func (c *Core) Submissions(lock sched.ReadLock) (all []sched.AppSubmission) {
+	for _, a := range c.apps {
+		if a.schedApp != nil {
+			r := sched.AppSubmission{ID: a.ID, User: acl.User{Name: a.User}, Name: a.submission.Name, Queue: a.submission.Queue}
+			all = sched.Append(lock, all, r)
+		}
+		lock.Yield()
+	}
+	sched.Sort(lock, all, func(a, b sched.AppSubmission) int { return a.ID.Compare(b.ID) })
+	return all
+}
+
 // QueueRights lists what a user may do in each queue, parents first.
 func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.QueueUserACLInfo) {
 	var visit func(q *sched.Queue)

@@ -1,15 +1,59 @@
 package internalapi
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"slices"
 
+	"heddle/internal/conf"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 )
 
 // Preview is what a refresh of the queues would do.
 type Preview struct {
-	Warnings []string
-	Queues   []QueueChange
+	Warnings  []string
+	Queues    []QueueChange
+	Placement []PlacementChange
+}
+
+// MaxCandidateBytes bounds the body of a POST to PreviewRoute, which is a candidate for the queue file. The parameter
+// "file" gives its name.
+const MaxCandidateBytes = 8 << 20
+
+// A CandidateReader reads the candidate from a request.
+type CandidateReader func() (conf.Candidate, error)
+
+func candidateIn(r *http.Request) CandidateReader {
+	return func() (conf.Candidate, error) {
+		name := fmt.Sprintf("%.200s", cmp.Or(r.URL.Query().Get("file"), "candidate"))
+		text, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, MaxCandidateBytes))
+		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+			err = webapp.Errorf(http.StatusRequestEntityTooLarge, "%s is larger than %d MiB", name, MaxCandidateBytes>>20)
+		}
+		return conf.Candidate{Name: name, Text: text}, err
+	}
+}
+
+// A PlacementChange says whose next applications would go to another queue.
+type PlacementChange struct {
+	sched.PlacementChange
+	Applications []string // the live ones that were submitted in this way; they stay where they are
+}
+
+// PlacementChanges lists what a comparison has found.
+func PlacementChanges(diff *sched.PlacementDiff) (changes []PlacementChange) {
+	for _, found := range diff.Changes() {
+		change := PlacementChange{PlacementChange: found}
+		for _, id := range diff.AppsOf(found) {
+			change.Applications = append(change.Applications, id.String())
+		}
+		changes = append(changes, change)
+	}
+	return changes
 }
 
 // QueueChange is one queue that a refresh would add, remove or change.

@@ -23,7 +23,7 @@ const (
 // Backend is what the routes ask of the daemon, each on behalf of the context's caller.
 type Backend interface {
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
-	PreviewRefresh(ctx context.Context) (Preview, error)
+	PreviewRefresh(ctx context.Context, candidate CandidateReader) (Preview, error)
 	Demands(ctx context.Context) ([]core.Demand, error)
 	LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes, error)
 }
@@ -40,7 +40,10 @@ func Routes(backend Backend, types yarn.ResourceTypes) *webapp.Mux {
 		return whyOf(explanation, types), err
 	}))
 	routes.Handle("GET "+PreviewRoute, jsonRoute(func(r *http.Request) (any, error) {
-		return backend.PreviewRefresh(r.Context())
+		return backend.PreviewRefresh(r.Context(), nil)
+	}))
+	routes.Handle("POST "+PreviewRoute, jsonRoute(func(r *http.Request) (any, error) {
+		return backend.PreviewRefresh(r.Context(), candidateIn(r))
 	}))
 	routes.Handle("GET "+PendingRoute, jsonRoute(func(r *http.Request) (any, error) {
 		demands, err := backend.Demands(r.Context())

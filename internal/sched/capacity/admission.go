@@ -11,8 +11,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-func rejection(r sched.AppSubmission, why string) error {
-	return &sched.Rejection{Reason: fmt.Sprintf("Application %v of user %s is rejected: %s", r.ID, r.User.Name, why)}
+func rejection(r sched.AppSubmission, mapped, why string) error {
+	return &sched.Rejection{Reason: fmt.Sprintf("Application %v of user %s is rejected: %s", r.ID, r.User.Name, why), Queue: mapped}
 }
 
 // Place implements sched.AdmissionPolicy. As in Hadoop, a mapping rule or an ACL refuses the submission call, and every
@@ -29,7 +29,7 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	}
 	q, why := p.findLeaf(cmp.Or(mapped, r.Queue), mapped != "")
 	if q == nil {
-		return sched.QueuePlacement{}, rejection(r, why)
+		return sched.QueuePlacement{}, rejection(r, mapped, why)
 	}
 	if err := p.maySubmit(q, r.User); err != nil {
 		return sched.QueuePlacement{}, err
@@ -48,7 +48,7 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 		why = q.whyFull(r.User.Name)
 	}
 	if why != "" {
-		return sched.QueuePlacement{}, rejection(r, why)
+		return sched.QueuePlacement{}, rejection(r, mapped, why)
 	}
 	placement := sched.QueuePlacement{Queue: q.engine, Priority: priority, Lifetime: q.lifetime}
 	if r.Lifetime > 0 {
@@ -57,11 +57,27 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	return placement, nil
 }
 
+// QueueFor implements sched.PlacementRules.
+func (p *policy) QueueFor(r sched.AppSubmission) string {
+	r.Queue = cmp.Or(strings.TrimSpace(r.Queue), yarn.DefaultQueue)
+	mapped, err := p.config.mappings.Place(r, p.classify)
+	if err != nil {
+		return ""
+	}
+	if q, _ := p.findLeaf(cmp.Or(mapped, r.Queue), mapped != ""); q != nil {
+		return q.path
+	}
+	return ""
+}
+
+// NamedInRules implements sched.PlacementRules.
+func (p *policy) NamedInRules() []sched.Submitter { return p.config.mappings.Named() }
+
 // placeRecovered returns an application to the leaf that it had before a restart. No rule, ACL, state or count applies.
 func (p *policy) placeRecovered(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	q, why := p.findLeaf(r.Queue, true)
 	if q == nil {
-		return sched.QueuePlacement{}, rejection(r, "after the restart, "+why)
+		return sched.QueuePlacement{}, rejection(r, "", "after the restart, "+why)
 	}
 	p.recovered = r.ID
 	return sched.QueuePlacement{Queue: p.createDraft(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil

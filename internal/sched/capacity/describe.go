@@ -41,6 +41,9 @@ func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
 		d.addAutoCreation()
 		d.add("submit", d.who(q.submit))
 		d.add("administer", d.who(q.administer))
+		if q.isRoot() {
+			d.limits = append(d.limits, c.mappings.Describe()...)
+		}
 		queues = append(queues, sched.QueueSummary{Path: q.path, Leaf: q.leaf, Limits: d.limits})
 	}
 	return queues

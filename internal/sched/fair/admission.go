@@ -1,6 +1,7 @@
 package fair
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,12 +39,21 @@ func reject(format string, args ...any) error {
 	return &sched.Rejection{Reason: fmt.Sprintf(format, args...)}
 }
 
-// leafFor chooses the leaf of a new application, checks its ACLs and its maximum, and creates it if need be.
+// leafFor chooses the leaf of a new application.
 func (p *policy) leafFor(r *sched.AppSubmission) (*queue, error) {
 	path, err := p.pathFor(r)
 	if err != nil {
 		return nil, err
 	}
+	q, err := p.admitTo(path, r)
+	if rejection, rejected := errors.AsType[*sched.Rejection](err); rejected {
+		rejection.Queue = path
+	}
+	return q, err
+}
+
+// admitTo checks the ACLs and the maximum of the leaf at a path, and creates it if need be.
+func (p *policy) admitTo(path string, r *sched.AppSubmission) (*queue, error) {
 	// A dynamic queue has only the ACLs that it inherits, so they can be checked before it is created.
 	existing := p.nearest(path)
 	if !existing.maySubmit(r.User) {
@@ -68,6 +78,39 @@ func (p *policy) leafFor(r *sched.AppSubmission) (*queue, error) {
 		}
 	}
 	return q, nil
+}
+
+// QueueFor implements sched.PlacementRules.
+func (p *policy) QueueFor(r sched.AppSubmission) string {
+	path, err := p.pathFor(&r)
+	if err != nil {
+		return ""
+	}
+	if q := p.nearest(path); q.leaf != (q.path == path) { // it is a parent, or lies beneath a leaf
+		return ""
+	}
+	return path
+}
+
+// NamedInRules implements sched.PlacementRules. Fair's rules name nobody, but some look for a declared queue that has the
+// name of a user or a group.
+func (p *policy) NamedInRules() (named []sched.Submitter) {
+	var byUser, byGroup bool
+	for _, r := range p.config.rules {
+		for ; r != nil; r = r.parent {
+			byUser = byUser || !r.create && (r.name == userRule || r.name == nestedRule)
+			byGroup = byGroup || !r.create && r.name == primaryRule || r.name == secondaryRule
+		}
+	}
+	for _, s := range p.config.declared {
+		if byUser && s.leaf {
+			named = append(named, sched.Submitter{User: s.name})
+		}
+		if byGroup && s != p.config.root {
+			named = append(named, sched.Submitter{Group: s.name})
+		}
+	}
+	return named
 }
 
 // pathFor returns the path that the first deciding placement rule chooses.

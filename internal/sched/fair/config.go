@@ -61,7 +61,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	site := readSiteSettings(r, settings.Types)
 	l := &loader{settings: settings, config: &Config{siteSettings: site, types: settings.Types, file: defaultFile}}
 	l.config.rules = defaultRules(r)
-	l.read(l.open(locate(c, r), r))
+	l.read(l.open(c, locate(c, r), r))
 	l.config.lintPreemption(r)
 
 	warnings, failures := l.inOrder()
@@ -76,12 +76,12 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 }
 
 // open returns the file's top element, or an empty one if the file is missing or cannot be used.
-func (l *loader) open(path string, r *conf.Reader) *conf.Element {
+func (l *loader) open(c *conf.Config, path string, r *conf.Reader) *conf.Element {
 	var top *conf.Element
 	err := fs.ErrNotExist
 	if path != "" {
 		l.config.file = filepath.Base(path)
-		top, err = conf.ReadXML(path)
+		top, err = c.ReadXML(path)
 	}
 	malformed, isMalformed := errors.AsType[*conf.Error](err)
 	switch {

@@ -79,14 +79,14 @@ func readJSON(c *conf.Config, r *conf.Reader) (rules []rule) {
 // jsonText returns the rules' text, and the setting that gave it.
 func jsonText(c *conf.Config, r *conf.Reader) (key, text string) {
 	if text := r.String(jsonKey, ""); text != "" {
-		if r.String(jsonFileKey, "") != "" {
-			r.Warn(jsonFileKey, "ignored, since "+jsonKey+" is set", "remove one of them")
+		if r.String(JSONFileKey, "") != "" {
+			r.Warn(JSONFileKey, "ignored, since "+jsonKey+" is set", "remove one of them")
 		}
 		return jsonKey, text
 	}
-	file := r.String(jsonFileKey, "")
+	file := r.String(JSONFileKey, "")
 	if file == "" {
-		r.Warn(formatKey, "the format is json, and there are no rules", "set "+jsonKey+" or "+jsonFileKey)
+		r.Warn(formatKey, "the format is json, and there are no rules", "set "+jsonKey+" or "+JSONFileKey)
 		return "", ""
 	}
 	data, err := os.ReadFile(cmp.Or(c.Path(file), file))
@@ -94,9 +94,9 @@ func jsonText(c *conf.Config, r *conf.Reader) (key, text string) {
 		data, err = bom.Decode(data, encoding.Nop)
 	}
 	if err != nil {
-		r.Fail(jsonFileKey, err.Error(), "name a file that the ResourceManager can read")
+		r.Fail(JSONFileKey, err.Error(), "name a file that the ResourceManager can read")
 	}
-	return jsonFileKey, string(data)
+	return JSONFileKey, string(data)
 }
 
 // setMatcher and setAction fill in a rule from its JSON. If that is not valid, they return what the user should change.

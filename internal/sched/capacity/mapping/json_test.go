@@ -31,7 +31,7 @@ func TestARulesFileMayHaveAByteOrderMark(t *testing.T) {
 			if err := os.WriteFile(file, data, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			c := conf.FromMap(map[string]string{formatKey: "json", jsonFileKey: file})
+			c := conf.FromMap(map[string]string{formatKey: "json", JSONFileKey: file})
 			r := c.Reader()
 			read := Read(c, r, everyNameIsALeaf)
 			if err := r.Err(); err != nil {

@@ -44,7 +44,7 @@ const (
 
 type rule struct {
 	key, label string // for messages: the setting that holds the rule, and which of its rules it is
-	matches    func(*sched.AppSubmission) bool
+	matches    sched.Submitter
 	action     action
 	target     string // a queue's name, any part of which may be a variable
 	create     bool
@@ -70,7 +70,7 @@ func (rs Rules) Place(r sched.AppSubmission, tree Tree) (string, error) {
 	}
 	p := evaluation{AppSubmission: r, tree: tree, defaultQueue: sched.RootName + "." + yarn.DefaultQueue}
 	for _, rule := range rs.rules {
-		if !rule.matches(&p.AppSubmission) {
+		if !rule.appliesTo(&p.AppSubmission) {
 			continue
 		}
 		action := rule.action
@@ -144,22 +144,32 @@ func (p *evaluation) secondaryGroup(parent []string) string {
 
 func escape(name string) string { return strings.ReplaceAll(name, ".", "_dot_") }
 
-func anyone(*sched.AppSubmission) bool { return true }
+var anyone sched.Submitter
 
-func byUser(name string) func(*sched.AppSubmission) bool {
+func byUser(name string) sched.Submitter {
 	if name == userVar {
 		return anyone
 	}
-	return func(r *sched.AppSubmission) bool { return r.User.Name == name || escape(r.User.Name) == name }
+	return sched.Submitter{User: name}
 }
 
-func byGroup(name string) func(*sched.AppSubmission) bool {
-	return func(r *sched.AppSubmission) bool { return slices.Contains(r.User.Groups, name) }
-}
+func byGroup(name string) sched.Submitter { return sched.Submitter{Group: name} }
 
-func byApplication(name string) func(*sched.AppSubmission) bool {
+func byApplication(name string) sched.Submitter {
 	if name == applicationVar {
 		return anyone
 	}
-	return func(r *sched.AppSubmission) bool { return r.Name == name }
+	return sched.Submitter{AppName: name}
+}
+
+func (r rule) appliesTo(s *sched.AppSubmission) bool {
+	switch who := r.matches; {
+	case who.User != "":
+		return s.User.Name == who.User || escape(s.User.Name) == who.User
+	case who.Group != "":
+		return slices.Contains(s.User.Groups, who.Group)
+	case who.AppName != "":
+		return s.Name == who.AppName
+	}
+	return true
 }

@@ -14,12 +14,14 @@ const (
 	listKey     = prefix + "queue-mappings"
 	overrideKey = prefix + "queue-mappings-override.enable"
 	jsonKey     = prefix + "mapping-rule-json"
-	jsonFileKey = prefix + "mapping-rule-json-file"
 	byNameKey   = "yarn.scheduler.queue-placement-rules.app-name"
 )
 
+// JSONFileKey names a file of rules.
+const JSONFileKey = prefix + "mapping-rule-json-file"
+
 // Keys are the settings that Read accounts for.
-var Keys = []string{formatKey, listKey, overrideKey, jsonKey, jsonFileKey, byNameKey}
+var Keys = []string{formatKey, listKey, overrideKey, jsonKey, JSONFileKey, byNameKey}
 
 // Read parses the rules, and checks their targets against the configured queues. It notes its problems in r.
 func Read(c *conf.Config, r *conf.Reader, tree Tree) Rules {
@@ -30,7 +32,7 @@ func Read(c *conf.Config, r *conf.Reader, tree Tree) Rules {
 		warnUnused(r, "is json", listKey, byNameKey)
 	case "legacy", "":
 		rs.rules = readLists(r)
-		warnUnused(r, "is not json", jsonKey, jsonFileKey)
+		warnUnused(r, "is not json", jsonKey, JSONFileKey)
 	default:
 		r.Fail(formatKey, fmt.Sprintf("%.40q is not a format", format), "write legacy or json")
 	}
