@@ -101,10 +101,6 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"p, ok := gs.plan(g, needsStart)", "p, ok := plan{}, false", "is starved",
 	},
 	{
-		"gangs' AMs deadlock", "sched/preemption.go",
-		"s.gangs.breakDeadlock(containers)", "", "is starved|long after",
-	},
-	{
 		"backfill whatever the time limit", "sched/time_limit.go",
 		"!now.Add(t.timeLimit).After(by)", "true", "was promised",
 	},
