@@ -71,7 +71,8 @@ func TestAttributesPlaceContainers(t *testing.T) {
 		r.want(r.ask("GET /ws/heddle/internal/why/"+m.id.String(), ""), 200, "PLACEMENT_CONSTRAINT", "rm.yarn.io/java", "will not help")
 		ok(t, r.changeAttributes(yarn.AttributesAdd, "127.0.0.1:java=21"))
 		m.wantHosts(yarn.AllocateRequest{}, "127.0.0.1 127.0.0.1")
-		r.want(r.ask("GET nodes/127.0.0.1:1", ""), 200, `"nodeAttributeInfo":[{"name":"java","prefix":"rm.yarn.io","type":"STRING","value":"21"}]`)
+		r.want(r.ask("GET nodes/127.0.0.1:1", ""), 200,
+			`"nodeAttributeInfo":[{"name":"java","prefix":"rm.yarn.io","type":"STRING","value":"21"}]`)
 	})
 }
 

@@ -208,7 +208,9 @@ func (d *decoder) attributeTarget(p *pb.PlacementConstraintTargetProto) yarn.Att
 	key := yarn.ParseAttributeKey(p.GetTargetKey())
 	d.text("an attribute's prefix", key.Prefix, maxAttributeText)
 	d.name("an attribute's name", key.Name, maxAttributeText)
-	values := decodeAll(d, p.GetTargetValues(), func(d *decoder, value string) string { return d.attributeText("an attribute's value", value) })
+	values := decodeAll(d, p.GetTargetValues(), func(d *decoder, value string) string {
+		return d.attributeText("an attribute's value", value)
+	})
 	if len(values) == 0 {
 		d.fail("a placement constraint gives no value for the attribute %.80q; give one or more", key)
 	}
