@@ -12,7 +12,8 @@ import (
 
 // What an application remembers of its ended containers is bounded, since it is held in memory and then stored.
 const (
-	keptContainers  = 200
+	keptContainers  = 200 // the last to end
+	keptFailures    = 200 // of those before them: half are the first to fail, and half the last
 	keptSizes       = 8
 	keptDiagnostics = 400 // bytes
 )
@@ -33,7 +34,7 @@ type ContainerRecord struct {
 	PeakMemoryMB int64 // 0 if its node has not said
 }
 
-// ContainerHistory is an application's last containers, and figures over all that it has had.
+// ContainerHistory is an application's last containers and earlier ones that have failed, and figures over all that it has had.
 type ContainerHistory struct {
 	Records []ContainerRecord
 	Totals  ContainerTotals
@@ -108,11 +109,12 @@ type endedContainer struct {
 	am                       bool
 }
 
-// A containerRing holds an application's last ended containers.
+// A containerRing holds an application's last ended containers, and failed ones that those have pushed out.
 type containerRing struct {
-	ring   []endedContainer
-	oldest int
-	totals ContainerTotals
+	ring     []endedContainer
+	oldest   int
+	failures []endedContainer // oldest first
+	totals   ContainerTotals
 
 	firstEnds   []firstEnd // one for each node on which a container has ended, oldest first
 	nodeSerials bitset     // the serials of those nodes, for a quick test of membership
@@ -133,27 +135,38 @@ func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 	}
 	if len(l.ring) < keptContainers {
 		l.ring = append(l.ring, ended)
-	} else {
-		l.ring[l.oldest] = ended
-		l.oldest = (l.oldest + 1) % keptContainers
+		return
 	}
+	if leaving := &l.ring[l.oldest]; ExitFailed(leaving.exit) {
+		if len(l.failures) == keptFailures { // the first failures often explain the rest
+			l.failures = slices.Delete(l.failures, keptFailures/2, keptFailures/2+1)
+		}
+		l.failures = append(l.failures, *leaving)
+	}
+	l.ring[l.oldest] = ended
+	l.oldest = (l.oldest + 1) % keptContainers
 }
 
 // history lists the containers in the order of their ends.
 func (l *containerRing) history(app yarn.AppID) ContainerHistory {
-	h := ContainerHistory{Records: slices.Grow([]ContainerRecord(nil), len(l.ring)), Totals: l.totals}
+	h := ContainerHistory{Records: slices.Grow([]ContainerRecord(nil), len(l.failures)+len(l.ring)), Totals: l.totals}
 	h.Totals.Sizes = slices.Clone(h.Totals.Sizes)
-	for i := range l.ring {
-		e := &l.ring[(l.oldest+i)%len(l.ring)]
-		h.Records = append(h.Records, ContainerRecord{
-			ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: e.attempt}, ID: e.id},
-			Node: e.node.id, NodeHTTP: e.node.http, Size: yarn.Size(int64(e.memoryMB), int64(e.vcores)),
-			Priority: e.priority, Locality: e.locality, AM: e.am,
-			Created: time.UnixMilli(e.created), Finished: time.UnixMilli(e.finished),
-			ExitStatus: e.exit, Diagnostics: e.diagnostics, PeakMemoryMB: int64(e.peakMB),
-		})
+	for _, part := range [][]endedContainer{l.failures, l.ring[l.oldest:], l.ring[:l.oldest]} {
+		for i := range part {
+			h.Records = append(h.Records, part[i].record(app))
+		}
 	}
 	return h
+}
+
+func (e *endedContainer) record(app yarn.AppID) ContainerRecord {
+	return ContainerRecord{
+		ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: e.attempt}, ID: e.id},
+		Node: e.node.id, NodeHTTP: e.node.http, Size: yarn.Size(int64(e.memoryMB), int64(e.vcores)),
+		Priority: e.priority, Locality: e.locality, AM: e.am,
+		Created: time.UnixMilli(e.created), Finished: time.UnixMilli(e.finished),
+		ExitStatus: e.exit, Diagnostics: e.diagnostics, PeakMemoryMB: int64(e.peakMB),
+	}
 }
 
 func (ct *container) notePeak(status *yarn.ContainerStatus) {
