@@ -16,6 +16,7 @@ import (
 
 	"heddle/client/am"
 	"heddle/internal/dfs"
+	"heddle/internal/tasklist"
 )
 
 // These bound the AM's memory and files, whatever the number of tasks.
@@ -60,7 +61,7 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	m.describeForAttach()
 	pool := newContainerPool(m.FileSettings)
 	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".", m.StagingProtection)
-	page := "stdout"
+	page := batchesInStagingSuffix
 	if stagingErr != nil {
 		fmt.Fprintln(os.Stderr, "Results go among this container's logs, as the staging directory is not usable here:", stagingErr)
 		batches = ownLogDir()
@@ -76,6 +77,12 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	m.blacklist = newBlacklist(m.Master, m.Size)
 	m.journal = &journal{tally: newTally(m.Tasks), dir: batches, attempt: m.Attempt(), log: log, progress: m.SetProgress}
 	m.journal.keep(m.Kept)
+	list, err := os.Create(ownLogDir().Path(tasklist.LogName))
+	if err != nil { // the file is then nil, and takes no writes
+		fmt.Fprintln(os.Stderr, "The web pages will not show the tasks:", err)
+	}
+	defer list.Close()
+	m.journal.tasks = newTaskList(list, tasklist.Header{Tasks: m.Tasks, Kept: m.journal.Kept, Gang: m.Gang})
 
 	outcome := m.run(ctx, pool)
 	if ctx.Err() != nil {

@@ -106,11 +106,8 @@ func Attach(ctx context.Context, config client.Config, id yarn.AppID, out Output
 
 // logsOfAM returns the URL under which an AM's logs are, if the tracking URL is one that it has registered.
 func logsOfAM(status client.Status) (url string, found bool) {
-	url, found = strings.CutSuffix(status.TrackingURL, batchesInLogsSuffix)
-	if !found {
-		url, found = strings.CutSuffix(status.TrackingURL, "stdout")
-	}
-	return url, found
+	url, _, _ = strings.Cut(status.TrackingURL, "?")
+	return strings.CutSuffix(url, "stdout")
 }
 
 // learnSpec waits for an AM, reads its specLog, and returns the URL under which its logs are.

@@ -103,6 +103,7 @@ func (m *appMaster) saveOutput(ctx context.Context, s *spooledResult) error {
 
 // abandon records the end of a try that gives no result. The client has printed a part of its live output, and gets the rest.
 func (m *appMaster) abandon(ctx context.Context, c containerLogs, r result, results chan<- spooledResult) error {
+	m.journal.tasks.abandoned(r)
 	if !m.Stream || !r.started {
 		return nil
 	}

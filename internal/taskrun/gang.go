@@ -91,7 +91,10 @@ func (m *appMaster) tryGang(ctx context.Context, spool *os.File, results chan<- 
 		if errors.Is(cause, am.ErrStopped) {
 			return nil, cause
 		}
-		err = eachMember(ctx, members, func(ctx context.Context, r *member) error { return m.abandon(ctx, r.container, r.result, results) })
+		err = eachMember(ctx, members, func(ctx context.Context, r *member) error {
+			r.cause = r.err
+			return m.abandon(ctx, r.container, r.result, results)
+		})
 		if err != nil {
 			return nil, err
 		}

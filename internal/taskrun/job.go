@@ -19,6 +19,7 @@
 //	             output.go and resume.go prepare --output; attach.go follows a run that another client has submitted
 //	the AM       am.go starts tasks; task.go runs one; collect.go fetches its output; journal.go writes the batches
 //	             gather.go gets a gang's containers; gang.go runs the gang; rank.go describes each member's process
+//	             list.go lists the tasks and their tries for the web pages
 //	both         spec.go is what the client tells the AM; result.go is what the AM tells the client
 package taskrun
 
@@ -31,6 +32,7 @@ import (
 	"time"
 
 	"heddle/client"
+	"heddle/internal/tasklist"
 	"heddle/internal/yarnclient"
 )
 
@@ -45,7 +47,7 @@ const (
 	// GPUType is the resource type that --gpus asks for.
 	GPUType = "yarn.io/gpu"
 
-	applicationType = "HEDDLE"
+	applicationType = tasklist.ApplicationType
 
 	placeholder  = "{}"
 	binaryName   = "heddle" // in the containers

@@ -32,13 +32,14 @@ type journal struct {
 	attempt  int
 	written  int // batches
 	log      io.Writer
+	tasks    *taskList
 	progress func(float64)
 }
 
 // recover counts what earlier AMs have finished. It repeats that in the log, so that the latest AM's log lists all results.
 func (j *journal) recover() error {
 	err := j.eachResult(func(_ string, r result) {
-		j.add(r)
+		j.count(r)
 		j.list(r)
 	})
 	if err != nil {
@@ -73,6 +74,13 @@ func (j *journal) eachResult(visit func(batch string, r result)) error {
 }
 
 func (j *journal) reportProgress() { j.progress(float64(j.Tasks-j.left()) / float64(j.Tasks)) }
+
+// count adds a record that is in a batch to the tally, and to the list of tasks.
+func (j *journal) count(r result) {
+	if j.add(r) {
+		j.tasks.ended(r)
+	}
+}
 
 // list writes a record to the log, for people and for Attach. The batches are what counts, so a failure is ignored.
 func (j *journal) list(r result) { _ = json.NewEncoder(j.log).Encode(r) }
@@ -121,7 +129,7 @@ func (j *journal) put(ctx context.Context, batch []spooledResult) error {
 	}
 	j.written++
 	for _, s := range batch {
-		j.add(s.result)
+		j.count(s.result)
 		s.discard()
 		j.list(s.result)
 	}

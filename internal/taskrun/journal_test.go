@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 
 	"heddle/internal/dfs"
+	"heddle/internal/tasklist"
 	"heddle/internal/yarn"
 )
 
@@ -41,6 +42,7 @@ func TestABatchOutlivesFailedWrites(t *testing.T) {
 			results <- spooledResult{result: result{Task: 1, Stdout: int64(size)}, output: spool}
 			close(results)
 			j := &journal{tally: newTally(1), dir: dir, attempt: 1, log: io.Discard, progress: func(float64) {}}
+			j.tasks = newTaskList(io.Discard, tasklist.Header{})
 			err = j.write(t.Context(), results, nil)
 			var got []byte
 			if batch, failure := os.Open(dir.Path(batchName(1, 0))); failure == nil {

@@ -11,6 +11,7 @@ import (
 
 	"heddle/client/am"
 	"heddle/internal/dfs"
+	"heddle/internal/tasklist"
 	"heddle/internal/yarn"
 )
 
@@ -18,7 +19,9 @@ const (
 	tailBytes = 2 << 10
 	tailLines = 10
 	// batchesInLogsSuffix ends the tracking URL of an AM whose batches are among its logs.
-	batchesInLogsSuffix = "stdout?batches=logs"
+	batchesInLogsSuffix = "stdout?" + tasklist.TrackingParameter + "=logs"
+	// batchesInStagingSuffix ends that of any other.
+	batchesInStagingSuffix = "stdout?" + tasklist.TrackingParameter + "=staging"
 )
 
 // An event marks a record that is about a try, and is not its task's result. Only a job with live output has them.
@@ -37,6 +40,7 @@ type result struct {
 	Then        bool          `json:"then,omitempty"`
 	InGang      bool          `json:"gang,omitempty"`
 	Stopped     bool          `json:"stopped,omitempty"` // because another task has failed
+	TimedOut    bool          `json:"timedOut,omitempty"`
 	Container   string        `json:"container"`
 	Logs        string        `json:"logs,omitempty"` // the URL under which its node serves its logs
 	Node        string        `json:"node"`
@@ -64,6 +68,7 @@ type result struct {
 	nodeLost bool
 	ended    time.Time // when the AM learned of its end, or decided on it
 	stopErr  error     // why its node could not be told to stop it
+	cause    error     // what the cluster has done to the try, if it has ended through no fault of its own
 }
 
 // attached is the number of bytes that follow the result in a batch.

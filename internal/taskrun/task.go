@@ -71,6 +71,7 @@ func (m *appMaster) runTask(ctx, wanted context.Context, t task, results chan<- 
 		if errors.Is(err, am.ErrStopped) || ctx.Err() != nil {
 			return false, err
 		}
+		s.cause = err
 		if err := m.abandon(ctx, c, s.result, results); err != nil {
 			return false, err
 		}
@@ -150,6 +151,7 @@ func (m *appMaster) start(ctx context.Context, c *am.Container, p am.Process, r 
 		return err
 	}
 	r.started = true
+	m.journal.tasks.started(*r)
 	if !m.Stream {
 		return nil
 	}
@@ -184,6 +186,7 @@ func (m *appMaster) await(ctx, wanted context.Context, c *am.Container, r *resul
 	case !cut || exit.Status != killed.Status:
 		r.ended = exit.Time
 	case timedOut:
+		r.TimedOut = true
 		r.Diagnostics = fmt.Sprintf("it ran longer than --timeout %v", m.Timeout)
 		if !r.InGang {
 			r.Diagnostics += ", or a process that it started held its output open"
