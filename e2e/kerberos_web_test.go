@@ -33,7 +33,7 @@ func TestOurClientsAuthenticateOnTheWebPorts(t *testing.T) {
 
 	task := yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 2)
 	page := fmt.Sprintf("http://%s/cluster/container/%v?file=stdout&user.name=ann", c.Settings[harness.WebAddress], task)
-	wantMatch(t, c.wantStatus(http.StatusOK, harness.Ann, page), `data-follow>warp$`)
+	wantMatch(t, c.wantStatus(http.StatusOK, harness.Ann, page), `data-start="0">warp$`)
 	c.wantStatus(http.StatusForbidden, harness.Bob, page)
 	c.wantStatus(http.StatusUnauthorized, "nobody", page)
 }

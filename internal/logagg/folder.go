@@ -21,6 +21,7 @@ const maxOpenFiles = 32
 type StoredLog struct {
 	Container yarn.ContainerID
 	Name      string
+	Start     int64    // where its first segment begins, which is not 0 once the oldest have been deleted
 	Size      int64    // where its last segment ends; it includes any bytes that are no longer kept
 	File      NodeFile // that has its last segment
 	// Copy writes the bytes from one offset up to another, and leaves out those that no file has. For a file without a log
@@ -203,7 +204,7 @@ func (f *Folder) join(segments []segment) StoredLog {
 	}
 	last := segments[len(segments)-1]
 	return StoredLog{
-		Container: last.container, Name: last.name, Size: end, File: *last.file,
+		Container: last.container, Name: last.name, Start: segments[0].offset, Size: end, File: *last.file,
 		Copy: func(w io.Writer, from, to int64) (int64, error) { return f.copy(w, segments, from, to) },
 	}
 }

@@ -7,3 +7,11 @@ const (
 	// LocalOffsetHeader is then the offset at which the node's part of a rolled log begins. The response has no earlier bytes.
 	LocalOffsetHeader = "Heddle-Local-Offset"
 )
+
+// Heddle's additions to those routes for a reader of any part of a log. Hadoop's nodes ignore the parameter.
+const (
+	// LogRangeParameter is FROM-TO. It asks for the bytes from one offset up to another, with no header or trailer.
+	LogRangeParameter = "range"
+	// LogOffsetHeader is then the offset of the first byte that is sent.
+	LogOffsetHeader = "Heddle-Log-Offset"
+)

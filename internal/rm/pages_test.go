@@ -71,7 +71,7 @@ func TestPagesSayWhatIsWrongWithARequest(t *testing.T) {
 		r.page("/cluster/app/application_1_0001", http.StatusNotFound, "application_1_0001")
 		r.page("/cluster/app/job_1", http.StatusBadRequest, "is not an application id")
 		r.page("/cluster/container/1", http.StatusBadRequest, "is not a container id")
-		r.page("/cluster/container/"+yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 9).String(), http.StatusNotFound, "yarn logs")
+		r.page("/cluster/container/"+yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 9).String(), http.StatusNotFound, "heddle logs")
 		r.page("/cluster/apps/DONE", http.StatusBadRequest, "succeeded, failed, killed")
 		r.page("/cluster/apps?before=x", http.StatusBadRequest, "is not an application id")
 		r.page("/cluster/nodes/ill", http.StatusBadRequest, "UNHEALTHY")

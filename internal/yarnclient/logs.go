@@ -131,7 +131,7 @@ func (c *Client) openLog(ctx context.Context, log LogURL, last int64, onlyLocal 
 	part := &logPart{Reader: bufio.NewReader(idleTimeoutBody{response.Body}), Closer: response.Body, log: log}
 	switch response.StatusCode {
 	case http.StatusOK:
-		part.end, err = readLength(part.Reader)
+		part.end, err = ReadLogHeader(part.Reader)
 	case http.StatusNotFound:
 		err = ErrNoLog
 	case http.StatusServiceUnavailable:
@@ -149,9 +149,9 @@ func (c *Client) openLog(ctx context.Context, log LogURL, last int64, onlyLocal 
 	return part, nil
 }
 
-// readLength reads the lines that precede the contents, and returns the length of the whole log.
+// ReadLogHeader reads the lines that precede the contents, and returns the length of the whole log.
 // Hadoop: LogToolUtils.formatContainerLogHeader.
-func readLength(r *bufio.Reader) (int64, error) {
+func ReadLogHeader(r *bufio.Reader) (int64, error) {
 	const maxLines = 20
 	var length string
 	for range maxLines {

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"heddle/internal/tasklist"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
@@ -33,6 +34,7 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 				return
 			}
 			query.Set("file", name)
+			query.Set("node", n.ID.String())
 			http.Redirect(w, r, n.Scheme.URL(n.ResourceManager)+"/cluster/container/"+id.String()+"?"+query.Encode(), http.StatusFound)
 			return
 		}
@@ -42,4 +44,18 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	n.serveLogPage(w, r, id, name)
+}
+
+// followTrackingURL sends a browser from the tracking URL of `heddle run`, which names its AM's stdout, to the application's page.
+// That outlives the logs on this node, and applies the ACLs itself.
+func (n Node) followTrackingURL(w http.ResponseWriter, r *http.Request) (redirected bool) {
+	query := r.URL.Query()
+	id, err := yarn.ParseContainerID(r.PathValue("id"))
+	if err != nil || !query.Has(tasklist.TrackingParameter) || !webapp.FromBrowser(r) {
+		return false
+	}
+	query.Del(tasklist.TrackingParameter)
+	page := url.URL{Path: "/cluster/app/" + id.Attempt.App.String(), RawQuery: query.Encode()}
+	http.Redirect(w, r, n.Scheme.URL(n.ResourceManager)+page.String(), http.StatusFound)
+	return true
 }

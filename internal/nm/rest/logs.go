@@ -13,13 +13,21 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
 
 // serveLog sends one log file between a header and a trailer. Hadoop: NMWebServices.getLogs.
 func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
+	if n.followTrackingURL(w, r) {
+		return
+	}
 	id, allowed := n.authorizeContainer(w, r)
 	if !allowed {
+		return
+	}
+	if r.URL.Query().Has(protocol.LogRangeParameter) {
+		n.serveLogRange(w, r, id)
 		return
 	}
 	size, err := parseSize(r.URL.Query().Get("size"))

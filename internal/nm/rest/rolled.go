@@ -47,6 +47,7 @@ func serveRolled(w http.ResponseWriter, r *http.Request, q logRequest, view logs
 		var written int64
 		err := view.ReadStored(r.Context(), func(stored []logagg.StoredLog) (err error) {
 			if log, found := findStored(stored, q.name); found {
+				from = skipPruned(w, q.format, from, min(log.Start, local))
 				written, err = log.Copy(out, from, local)
 			}
 			return err
@@ -69,6 +70,7 @@ func serveStored(w http.ResponseWriter, r *http.Request, q logRequest, view logs
 		}
 		out, end := q.format.begin(w, sentLog{id: q.id, name: q.name, source: "AGGREGATED", modified: log.File.Modified, size: log.Size})
 		from, to := q.format.window(log.Size)
+		from = skipPruned(w, q.format, from, min(log.Start, to))
 		written, err := log.Copy(out, from, to)
 		noteMissing(out, to-from-written, err)
 		end()

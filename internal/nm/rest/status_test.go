@@ -55,7 +55,7 @@ func TestStatusAndLinks(t *testing.T) {
 		{logPages + running + "/ann?user.name=bob", 403, "may not view"},
 		{logPages + running + "/ann/%3Cb%3E?start=-4096", 200, "<pre>x</pre>"},
 		{logPages + ended + "/ann/stderr", 302, "http://rm.example.com:8088/cluster/container/" + ended + "?file=stderr"},
-		{logPages + ended + "/ann?user.name=bob", 302, "/cluster/container/" + ended + "?file=&user.name=bob"},
+		{logPages + ended + "/ann?user.name=bob", 302, "/cluster/container/" + ended + "?file=&node=n1%3A7&user.name=bob"},
 	} {
 		answer := httptest.NewRecorder()
 		routes.ServeHTTP(withDeadline{answer}, httptest.NewRequest(http.MethodGet, c.path, nil))

@@ -26,6 +26,7 @@ import (
 	"heddle/internal/auth/identity"
 	"heddle/internal/listen"
 	"heddle/internal/protocol"
+	"heddle/internal/tasklist"
 	"heddle/internal/webapp"
 	"heddle/internal/webclient"
 	"heddle/internal/yarn"
@@ -82,11 +83,11 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	target := p.trackingURL(app)
-	switch page := logPage(app.ID, target); {
+	switch page := logPage(app, target); {
 	case target == nil || app.State != yarn.AppRunning && app.State != yarn.AppFinished:
-		http.Redirect(w, r, "/cluster/app/"+id.String(), http.StatusFound)
-	case page != "":
-		http.Redirect(w, r, page, http.StatusFound)
+		redirectToPage(w, r, &url.URL{Path: "/cluster/app/" + id.String()})
+	case page != nil:
+		redirectToPage(w, r, page)
 	case app.State == yarn.AppFinished: // the AM left this URL when it unregistered
 		return p.leave(w, r, id, target)
 	case webapp.FromBrowser(r) && !listen.FromTrustedPage(r):
@@ -134,21 +135,36 @@ func (p *Proxy) trackingURL(app yarn.AppReport) *url.URL {
 
 var logRoute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/ws/v1/node/containers/([^/]+)/logs/([^/]+)$`) })
 
-// logPage is for a tracking URL that is one of the application's own logs on a node, as that of `heddle run` is. Nodes do
-// not answer the proxy, so it gives the page that shows that log. For any other URL it is empty.
-func logPage(id yarn.AppID, target *url.URL) string {
+// logPage is for a tracking URL that is one of the application's own logs on a node. Nodes do not answer the proxy, so it gives
+// the page that shows that log, or for `heddle run` the page of its tasks. For any other URL it is nil.
+func logPage(app yarn.AppReport, target *url.URL) *url.URL {
 	if target == nil {
-		return ""
+		return nil
 	}
 	match := logRoute().FindStringSubmatch(target.Path)
 	if match == nil {
-		return ""
+		return nil
 	}
 	container, err := yarn.ParseContainerID(match[1])
-	if err != nil || container.Attempt.App != id {
-		return ""
+	switch {
+	case err != nil || container.Attempt.App != app.ID:
+		return nil
+	case app.Type == tasklist.ApplicationType:
+		return &url.URL{Path: "/cluster/app/" + app.ID.String() + "/tasks"}
 	}
-	return "/cluster/container/" + container.String() + "?" + url.Values{"file": {match[2]}}.Encode()
+	return &url.URL{Path: "/cluster/container/" + container.String(), RawQuery: url.Values{"file": {match[2]}}.Encode()}
+}
+
+// redirectToPage sends the caller to one of the ResourceManager's pages, under the same name.
+func redirectToPage(w http.ResponseWriter, r *http.Request, page *url.URL) {
+	query := page.Query()
+	for _, name := range []string{"user.name", "doAs"} {
+		if value := r.URL.Query().Get(name); value != "" {
+			query.Set(name, value)
+		}
+	}
+	page.RawQuery = query.Encode()
+	http.Redirect(w, r, page.String(), http.StatusFound)
 }
 
 // visitor is the name for the cookie proxy-user, by which AmIpFilter knows whose rights to apply.

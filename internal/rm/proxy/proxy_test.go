@@ -145,6 +145,16 @@ func TestWithoutAnAMTheLinkStillLeadsSomewhere(t *testing.T) {
 	}
 }
 
+func TestARunsTrackingLinkLeadsToItsTasksUnderTheSameName(t *testing.T) {
+	tracking := "n1:8042/ws/v1/node/containers/container_1_0001_01_000001/logs/stdout?batches=staging"
+	for state, want := range map[yarn.AppState]string{yarn.AppRunning: "/tasks", yarn.AppFinished: "/tasks", yarn.AppKilled: ""} {
+		got := get(oneApp{Type: "HEDDLE", State: state, OriginalTrackingURL: tracking}, base+"/?user.name=ann").Header().Get("Location")
+		if got != "/cluster/app/"+id+want+"?user.name=ann" {
+			t.Errorf("%v leads to %q", state, got)
+		}
+	}
+}
+
 func TestTheProxyDoesNotReachADaemonsPort(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

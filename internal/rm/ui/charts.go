@@ -31,7 +31,7 @@ type samples struct {
 
 // Run samples the cluster until ctx ends.
 func (p *Pages) Run(ctx context.Context, ready func()) error {
-	defer p.nodeClient.CloseIdleConnections()
+	defer p.nodeLogs.client.CloseIdleConnections()
 	ready()
 	ticks := time.Tick(sampleEvery)
 	for {

@@ -2,68 +2,75 @@ package ui
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"time"
 
 	"heddle/internal/rm/core"
 	"heddle/internal/webapp"
-	"heddle/internal/webclient"
 	"heddle/internal/yarn"
 )
+
+// settleTime is how long a container's logs are followed after its end. Its process may still be dying, and its logs then move.
+const settleTime = time.Minute
 
 type containerPage struct {
 	layout
 	core.ContainerRecord
-	App     yarn.AppReport
-	Kind    string
-	Elapsed time.Duration
-	Log     logTail
+	App       yarn.AppReport
+	Kind      string
+	Elapsed   time.Duration
+	Forgotten bool // only its id and its node are known
+	Log       logViewer
 }
 
 func (p *Pages) container(r *http.Request, v viewer) (page, error) {
-	id, err := yarn.ParseContainerID(r.PathValue("id"))
+	query, err := parseLogQuery(r.URL.Query())
 	if err != nil {
 		return nil, err
+	}
+	app, record, err := p.findContainer(r)
+	if err != nil {
+		return nil, err
+	}
+	page := containerPage{
+		layout:          layout{viewer: v, template: "container", Title: record.ID.String(), Section: "apps"},
+		ContainerRecord: record,
+		App:             app,
+		Kind:            kindOf(record),
+		Elapsed:         cmp.Or(record.Finished, v.Now).Sub(record.Created),
+		Forgotten:       record.Created.IsZero(),
+		Log:             p.viewLog(r.Context(), v, &app, &record, query),
+	}
+	ended := cmp.Or(record.Finished, app.Finished)
+	settled := !ended.IsZero() && page.Log.Problem == "" && (page.Log.Aggregated || v.Now.Sub(ended) > settleTime)
+	page.Log.Follows = query.follows() && (!settled || page.Log.Window.End < page.Log.Window.Size)
+	page.Static = !page.Log.Follows
+	return page, nil
+}
+
+// findContainer finds the container of a URL, for a viewer of its application. For one that the ResourceManager has forgotten, the
+// parameter "node" says where its logs are. Only a node that has registered is called.
+func (p *Pages) findContainer(r *http.Request) (app yarn.AppReport, record core.ContainerRecord, err error) {
+	id, err := yarn.ParseContainerID(r.PathValue("id"))
+	if err != nil {
+		return app, record, err
 	}
 	d, err := p.backend.App(r.Context(), id.Attempt.App, id)
 	if err != nil {
-		return nil, err
+		return app, record, err
 	}
 	record, known := d.Container(id)
-	if !known {
-		return nil, webapp.Errorf(http.StatusNotFound,
-			"%v is not among the last containers of its application. If it ran, this prints its logs: "+
-				"yarn logs -applicationId %v -containerId %[1]v",
-			id, id.Attempt.App)
+	if known {
+		return d.Report, record, nil
 	}
-	page := containerPage{
-		layout:          layout{viewer: v, template: "container", Title: id.String(), Section: "apps"},
-		ContainerRecord: record,
-		App:             d.Report,
-		Kind:            kindOf(record),
-		Elapsed:         cmp.Or(record.Finished, v.Now).Sub(record.Created),
+	record.ID = id
+	record.Node, err = yarn.ParseHostOrNode(r.URL.Query().Get("node"))
+	if err != nil || record.Node.Port == 0 {
+		return app, record, webapp.Errorf(http.StatusNotFound,
+			"%v is not among the containers that its application keeps. If it ran, this prints its logs: heddle logs -containerId %[1]v", id)
 	}
-	token, err := p.backend.AuthorizeLogs(r.Context(), &d.Report, &record)
-	if err != nil {
-		page.Log.Problem = err.Error()
-		return page, nil
+	if node, err := p.backend.Node(r.Context(), record.Node); err == nil {
+		record.NodeHTTP = node.Report.HTTPAddress
 	}
-	file := r.URL.Query().Get("file")
-	page.Log, err = p.tailOnNode(webclient.WithToken(r.Context(), record.NodeHTTP, token), v.User, &record, file)
-	ended := d.Report.State.Ended()
-	if status := d.Report.LogStatus; err != nil && status != yarn.LogsDisabled && (ended || status > yarn.LogsNotStarted) {
-		tail, aggregatedErr := p.tailAggregated(r.Context(), &d.Report, &record, file)
-		if aggregatedErr != nil {
-			err = fmt.Errorf("%w. Among the aggregated logs: %w", err, aggregatedErr)
-		} else {
-			page.Log = tail
-			page.Static = ended || !record.Finished.IsZero()
-			err = nil
-		}
-	}
-	if err != nil {
-		page.Log.Problem = err.Error()
-	}
-	return page, nil
+	return d.Report, record, nil
 }

@@ -1,179 +1,219 @@
 package ui
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"heddle/internal/logagg"
 	"heddle/internal/rm/core"
-	"heddle/internal/webclient"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
 
-const (
-	tailSize             = 64 << 10
-	nodeTimeout          = 3 * time.Second
-	aggregatedLogTimeout = 20 * time.Second
-)
+// maxTabs bounds the logs that a page names. Any other can be opened by the parameter "file".
+const maxTabs = 300
 
-// A logTail is the end of one of a container's logs.
-type logTail struct {
-	Files     []logFile
-	Name      string
-	Text      string
-	Truncated bool // the log is longer than tailSize
-	Source    string
-	Problem   string
+// A logQuery is what a URL asks of the log viewer.
+type logQuery struct {
+	File   string // empty for the log that is most likely wanted
+	Search string
+	Node   string // for a container that the ResourceManager has forgotten
+
+	place logPlace
+	past  int64 // where a search starts
+	shown int64 // the first byte that a follower still shows
 }
 
-type logFile struct {
-	Name string `json:"fileName"`
-	Size int64  `json:"fileSize,string"`
+func parseLogQuery(query url.Values) (q logQuery, err error) {
+	q = logQuery{File: query.Get("file"), Search: strings.TrimSpace(query.Get("q")), Node: query.Get("node")}
+	if len(q.Search) > maxSearchText {
+		return q, webapp.Errorf(http.StatusBadRequest, "the search text has %d bytes; at most %d are allowed", len(q.Search), maxSearchText)
+	}
+	offset := func(name string) (n int64, given bool) {
+		text := strings.ReplaceAll(strings.TrimSpace(query.Get(name)), ",", "")
+		number, isPercent := strings.CutSuffix(text, "%")
+		if percent, bad := strconv.ParseFloat(strings.TrimSpace(number), 64); name == "at" && isPercent && bad == nil && percent >= 0 {
+			q.place.fraction = min(percent/100, 1)
+			return 0, true
+		}
+		n, bad := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
+		if bad != nil || n < 0 {
+			err = webapp.Errorf(http.StatusBadRequest, "%.80q is no place in a log; give a number of bytes, or a share such as 50%%", text)
+		}
+		return n, text != ""
+	}
+	for _, a := range []anchor{startingAt, endingAt, following, around} {
+		if n, given := offset(anchorParameters[a]); given {
+			q.place.anchor = a
+			q.place.offset = n
+		}
+	}
+	q.past, _ = offset("past")
+	q.shown, _ = offset("shown")
+	return q, err
+}
+
+var anchorParameters = [...]string{startingAt: "from", endingAt: "to", following: "after", around: "at"}
+
+// listsMatches reports whether the page is the result of a search. With a place too, it shows that place, and marks the text.
+func (q logQuery) listsMatches() bool { return q.Search != "" && q.place.anchor == atEnd }
+
+func (q logQuery) follows() bool {
+	return q.place.anchor == following || q.place.anchor == atEnd && q.Search == ""
+}
+
+// A logViewer is the part of a container's page that shows one of its logs.
+type logViewer struct {
+	viewer
+	logQuery
+	Container  yarn.ContainerID
+	Files      []logFile
+	MoreFiles  int
+	Name       string
+	Window     logWindow
+	Found      *logSearch
+	Aggregated bool
+	NodeHTTP   string
+	Problem    string
+	Follows    bool // more may be written, and the window is at the end
 }
 
 // Length formats the file's size.
-func (f logFile) Length() string {
+func (f logFile) Length() string { return byteSize(f.Size) }
+
+func byteSize(n int64) string {
 	switch {
-	case f.Size < 1<<10:
-		return fmt.Sprintf("%d B", f.Size)
-	case f.Size < 1<<20:
-		return fmt.Sprintf("%d KB", f.Size>>10)
+	case n < 1<<10:
+		return fmt.Sprintf("%d B", n)
+	case n < 1<<20:
+		return fmt.Sprintf("%d KB", n>>10)
 	}
-	return memory(f.Size >> 20)
+	return memory(n >> 20)
 }
 
-// choose selects the wanted file. Without one it prefers a file that is not empty, and then stderr, syslog and stdout.
-func (t *logTail) choose(wanted string) error {
-	rank := func(f logFile) int {
-		if f.Size == 0 {
-			return -1
+// preference is highest for the log to open first: one with the program's own text, then a stdout that may get some, and
+// last those that tell only of the launch.
+func (f logFile) preference() int {
+	usual := 1 + slices.Index([]string{"stdout", "syslog", "stderr"}, f.Name)
+	switch {
+	case slices.Contains([]string{"prelaunch.out", "launch_container.sh", "directory.info", yarnclient.RelayLog}, f.Name):
+		return 0
+	case f.Size > 0:
+		return 3 + usual
+	case f.Name == "stdout":
+		return 2
+	}
+	return min(usual, 1)
+}
+
+func (p *Pages) viewLog(ctx context.Context, v viewer, app *yarn.AppReport, c *core.ContainerRecord, q logQuery) logViewer {
+	blank := logViewer{viewer: v, logQuery: q, Container: c.ID, NodeHTTP: c.NodeHTTP}
+	log := blank
+	if q.listsMatches() {
+		end, err := p.beginScan(ctx)
+		if err != nil {
+			log.Problem = err.Error()
+			return log
 		}
-		return 1 + slices.Index([]string{"stdout", "syslog", "stderr"}, f.Name)
+		defer end()
 	}
-	if len(t.Files) == 0 {
-		return errors.New("none was found")
+	err := p.readLogs(ctx, v, app, c, func(source logSource) error {
+		listed := log.Files
+		log = blank
+		err := log.read(source)
+		if len(log.Files) == 0 {
+			log.Files = listed
+		}
+		return err
+	})
+	if err != nil {
+		log.Problem = err.Error()
 	}
-	t.Name = cmp.Or(wanted, slices.MaxFunc(t.Files, func(a, b logFile) int { return rank(a) - rank(b) }).Name)
-	i := slices.IndexFunc(t.Files, func(f logFile) bool { return f.Name == t.Name })
-	if i < 0 {
-		return fmt.Errorf("it has no log %q", t.Name)
+	slices.SortFunc(log.Files, func(a, b logFile) int { return compareNaturally(a.Name, b.Name) })
+	return log
+}
+
+// read passes over the logs once. Without a name, it reads each log that is the best so far.
+func (l *logViewer) read(source logSource) error {
+	l.Aggregated = source.aggregated
+	best := -1
+	err := source.each(func(file logFile) (err error) {
+		chosen := file.Name == l.File || l.File == "" && file.preference() > best
+		if chosen || len(l.Files) < maxTabs {
+			l.Files = append(l.Files, file)
+		} else {
+			l.MoreFiles++
+		}
+		if !chosen {
+			return nil
+		}
+		best = file.preference()
+		l.Name = file.Name
+		if l.listsMatches() {
+			l.Found, err = searchLog(file, l.Search, l.past)
+		} else {
+			l.Window, err = readWindow(file, l.place, l.Search)
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(l.Files) == 0:
+		return errNoLogs
+	case best < 0:
+		return errNoSuchLog(l.File)
+	case l.File == "" && best == 0 && l.Window.Size == 0:
+		l.Name = ""
 	}
-	t.Truncated = t.Files[i].Size > tailSize
 	return nil
 }
 
-// setText drops the first line of a truncated log, since its start is probably missing.
-func (t *logTail) setText(text []byte) {
-	if _, whole, found := bytes.Cut(text, []byte("\n")); t.Truncated && found && len(whole) > 0 {
-		text = whole
-	}
-	t.Text = strings.ToValidUTF8(string(text), "\uFFFD")
+// Path is that of the container's page.
+func (l logViewer) Path() string { return "/cluster/container/" + l.Container.String() }
+
+// ToFile links to the end of one of the container's logs.
+func (l logViewer) ToFile(name string) string { return l.To(l.Path(), "file", name, "node", l.Node) }
+
+// ToPlace links to a place in this log, and keeps the search text.
+func (l logViewer) ToPlace(parameter string, offset int64) string {
+	return l.To(l.Path(), "file", l.Name, "node", l.Node, "q", l.Search, parameter, strconv.FormatInt(offset, 10))
 }
 
-// newNodeClient talks to the address that a node registered and to no other: it takes no proxy and no redirect.
-//
-// The client in package yarnclient does not suit a daemon. It follows redirects, is bound to one user, reads listings of
-// many megabytes, and quotes the body of an error answer, which a page would then show to its viewer.
-func newNodeClient(web webclient.Settings) *http.Client {
-	return &http.Client{
-		Transport: web.Transport(&http.Transport{IdleConnTimeout: time.Minute}), Timeout: nodeTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+// ToRaw links to the whole log as plain text.
+func (l logViewer) ToRaw() string { return l.To(l.Path()+"/logs/"+l.Name, "node", l.Node) }
+
+// ToDownload links to the whole log as a file to save.
+func (l logViewer) ToDownload() string {
+	return l.To(l.Path()+"/logs/"+l.Name, "node", l.Node, "download", "true")
 }
 
-func (p *Pages) tailOnNode(ctx context.Context, user string, c *core.ContainerRecord, wanted string) (logTail, error) {
-	tail := logTail{Source: c.NodeHTTP}
-	at := url.URL{Scheme: p.scheme.String(), Host: c.NodeHTTP, Path: "/ws/v1/node/containers/" + c.ID.String() + "/logs"}
-	query := url.Values{"user.name": {user}}
-	body, err := p.fetch(ctx, at, query)
-	if err == nil {
-		tail.Files, err = parseListing(body)
+// Next is where a follower gets more. It keeps to the log that it has text from, and until then lets the choice be made again.
+func (l logViewer) Next() string {
+	if l.Window.Size == 0 {
+		return l.ToFile(l.File)
 	}
-	if err == nil {
-		err = tail.choose(wanted)
-	}
-	if err == nil {
-		query.Set("size", strconv.Itoa(-tailSize))
-		at.Path += "/" + tail.Name
-		body, err = p.fetch(ctx, at, query)
-	}
-	if err != nil {
-		return tail, fmt.Errorf("on %s: %w", c.NodeHTTP, err)
-	}
-	// Hadoop: LogToolUtils.formatContainerLogHeader, and the trailer in NMWebServices.getLogs.
-	_, body, _ = bytes.Cut(body, []byte("LogContents:\n"))
-	if end := bytes.LastIndex(body, []byte("End of LogType:"+tail.Name)); end >= 0 {
-		body = body[:end]
-	}
-	tail.setText(body)
-	return tail, nil
+	return l.ToPlace("after", l.Window.next)
 }
 
-func (p *Pages) fetch(ctx context.Context, at url.URL, query url.Values) ([]byte, error) {
-	at.RawQuery = query.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, at.String(), nil)
-	if err != nil {
-		return nil, err
+// First is the offset of the first byte on the page. A follower keeps what it had before.
+func (l logViewer) First() int64 {
+	if l.Window.Continues {
+		return min(l.shown, l.Window.Start)
 	}
-	response, err := p.nodeClient.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("the node does not answer: %w", errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-		return io.ReadAll(io.LimitReader(response.Body, 2*tailSize))
-	case http.StatusNotFound, http.StatusTemporaryRedirect, http.StatusFound:
-		return nil, errors.New("the node has no logs of this container")
-	}
-	return nil, fmt.Errorf("the node answers %s", response.Status)
+	return l.Window.Start
 }
 
-func parseListing(body []byte) (files []logFile, err error) {
-	var answer struct {
-		Listings yarnclient.OneOrMany[struct {
-			Files yarnclient.OneOrMany[logFile] `json:"containerLogInfo"`
-		}] `json:"containerLogsInfo"`
-	}
-	if err := json.Unmarshal(body, &answer); err != nil {
-		return nil, errors.New("the node's answer is not a list of logs")
-	}
-	for _, listing := range answer.Listings {
-		files = append(files, listing.Files...)
-	}
-	return files, nil
-}
+// OpensAtEnd reports whether the text is first scrolled to its end.
+func (l logViewer) OpensAtEnd() bool { return l.follows() || l.place.anchor == endingAt }
 
-// tailAggregated passes over the node's files once. It keeps the end of each log that is the best choice so far.
-func (p *Pages) tailAggregated(ctx context.Context, app *yarn.AppReport, c *core.ContainerRecord, wanted string) (logTail, error) {
-	ctx, cancel := context.WithTimeout(ctx, aggregatedLogTimeout)
-	defer cancel()
-	tail := logTail{Source: "the aggregated logs"}
-	err := p.backend.ReadAggregated(ctx, app, c.Node, func(log logagg.StoredLog) error {
-		if log.Container != c.ID {
-			return ctx.Err()
-		}
-		tail.Files = append(tail.Files, logFile{log.Name, log.Size})
-		notFound := tail.choose(wanted)
-		if notFound != nil || tail.Name != log.Name {
-			return nil
-		}
-		var text bytes.Buffer
-		_, err := log.Copy(&text, max(log.Size-tailSize, 0), log.Size)
-		tail.setText(text.Bytes())
-		return err
-	})
-	return tail, cmp.Or(err, tail.choose(wanted))
+// Where describes an offset of the searched log.
+func (l logViewer) Where(offset int64) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(offset)/float64(max(l.Found.Size, 1)))
 }

@@ -21,6 +21,7 @@ func TestTemplatesFitTheirPages(t *testing.T) {
 		"node.html":      nodePage{},
 		"nodes.html":     nodesPage{},
 		"overview.html":  overviewPage{},
+		"tasks.html":     tasksPage{},
 		"queues.html":    queuesPage{},
 	}
 	templates := New(nil, nil, webclient.Settings{}, slog.New(slog.DiscardHandler)).templates()
@@ -35,7 +36,7 @@ func TestTemplatesFitTheirPages(t *testing.T) {
 			if err := templatecheck.CheckHTML(templates.Lookup(name), data); err != nil {
 				t.Error(err)
 			}
-		case name != "layout.html": // which is checked through the pages that use it
+		case name != "layout.html" && name != "log.html": // which are checked through the pages that use them
 			t.Errorf("%s has no page type in this test", name)
 		}
 	}

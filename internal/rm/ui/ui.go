@@ -63,9 +63,10 @@ type Pages struct {
 	samples samples
 	types   yarn.ResourceTypes
 	// templates are parsed by the first visit, since most daemons never have one.
-	templates  func() *template.Template
-	nodeClient *http.Client // fetches logs from NodeManagers
-	scheme     yarn.Scheme  // of their web ports
+	templates func() *template.Template
+	nodeLogs  *nodeLogs
+	scans     chan struct{} // see beginScan
+	scheme    yarn.Scheme   // of the nodes' web ports
 }
 
 // New returns pages whose charts stay empty until Run.
@@ -73,7 +74,10 @@ func New(backend Backend, types yarn.ResourceTypes, web webclient.Settings, log 
 	templates := sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(functions(types)).ParseFS(files, "templates/*.html"))
 	})
-	return &Pages{backend: backend, log: log, nodeClient: newNodeClient(web), scheme: web.Scheme, types: types, templates: templates}
+	return &Pages{
+		backend: backend, log: log, types: types, templates: templates,
+		nodeLogs: newNodeLogs(web), scans: make(chan struct{}, maxScans), scheme: web.Scheme,
+	}
 }
 
 //go:embed templates static
@@ -91,6 +95,7 @@ func (p *Pages) Handler() *webapp.Mux {
 		"/cluster/apps":           p.apps,
 		"/cluster/apps/{state}":   p.apps,
 		"/cluster/app/{id}":       p.app,
+		"/cluster/app/{id}/tasks": p.tasks,
 		"/cluster/container/{id}": p.container,
 		"/cluster/nodes":          p.nodes,
 		"/cluster/node/{id}":      p.node,
@@ -107,6 +112,7 @@ func (p *Pages) Handler() *webapp.Mux {
 			http.Redirect(w, r, viewerOf(r).To(to), http.StatusFound)
 		})
 	}
+	routes.HandleFunc("GET /cluster/container/{id}/logs/{file}", p.serveRawLog)
 	routes.HandleFunc("GET /cluster/appattempt/{id}", p.redirectAttempt)
 	routes.HandleFunc("GET /cluster/static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		setSecurityHeaders(w)

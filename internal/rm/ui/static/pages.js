@@ -52,14 +52,6 @@ function morphChildren(node, fresh) {
   }
 }
 
-// followingLogs runs a change. A log that was scrolled to its end before is scrolled to its end afterwards.
-function followingLogs(change) {
-  const logs = () => [...document.querySelectorAll("[data-follow]")];
-  const scrolledBack = logs().filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight > 8);
-  change();
-  for (const log of logs()) if (!scrolledBack.includes(log)) log.scrollTop = log.scrollHeight;
-}
-
 async function load(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(30000) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -67,22 +59,21 @@ async function load(url) {
   return page;
 }
 
-// Updates wait while the user has selected text or has scrolled back in a log, since an update would move that text.
+// Updates wait while the user has selected text, since an update would move that text.
 function isReading() {
-  const log = document.querySelector("[data-follow]");
-  return !getSelection().isCollapsed || (log?.matches(":hover, :focus") && log.scrollHeight - log.scrollTop - log.clientHeight > 8);
+  return !getSelection().isCollapsed;
 }
 
-// An element with data-from embeds the log of the page at that URL. It loads separately, so that a slow node does not
-// delay the rest of the page.
+// An element with data-from shows the content of #embedded on the page at that URL. It loads separately, so that a slow node
+// does not delay the rest of the page.
 const loading = new WeakSet();
 async function embed(box) {
   if (loading.has(box)) return;
   loading.add(box);
   const page = await load(box.dataset.from).catch(() => null);
-  const log = page?.getElementById("log");
-  if (log && !isReading()) followingLogs(() => morphChildren(box, log));
-  if (!page?.querySelector("main[data-static]")) loading.delete(box);
+  const content = isReading() ? null : page?.getElementById("embedded");
+  if (content) morphChildren(box, content);
+  if (!content || !page.querySelector("main[data-static]")) loading.delete(box);
 }
 
 function show() {
@@ -100,7 +91,7 @@ function apply(page) {
     return;
   }
   arrange(fresh);
-  followingLogs(() => morph(main, fresh));
+  morph(main, fresh);
   document.title = page.title;
   updated = new Date();
   document.querySelectorAll("[data-from]").forEach(embed);
@@ -143,6 +134,5 @@ document.addEventListener("selectionchange", show);
 document.addEventListener("visibilitychange", updateNow);
 
 show();
-for (const log of document.querySelectorAll("[data-follow]")) log.scrollTop = log.scrollHeight;
 document.querySelectorAll("[data-from]").forEach(embed);
 timer = setTimeout(update, period);
