@@ -16,6 +16,7 @@ func (s *Scheduler) SetAttributes(n *Node, attributes yarn.NodeAttributes) {
 		s.reservations.unreserve(n)
 	}
 	s.claims.dropOn(n)
+	s.holds.reshape() // a waiting gang may fit no longer
 	s.nodes.resourcesFreed(n)
 }
 

@@ -41,6 +41,7 @@
 //	label L [non-exclusive]     adds a partition.
 //	unlabel L                   removes one that has no nodes.
 //	relabel NAMES [label=L]     moves nodes to a partition.
+//	attribute NAMES NAME        makes this their only attribute.
 //	shutdown NAMES              removes them, with their containers.
 //	stale NAMES, resume NAMES   they miss their heartbeats, and report again.
 //	heartbeat NAMES [times=N] [unfetched]
@@ -64,7 +65,7 @@
 //	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L] [gang]
 //	                            sends one ResourceRequest for each host, rack or *, and for * alone by default.
 //	                            A ! clears relaxLocality. It prints any surplus. With gang, the id is that of a gang request.
-//	place A 2x1024 [id=0] [tags=T,U] [rule=node:0:0:T,rack:1:*:U]
+//	place A 2x1024 [id=0] [tags=T,U] [rule=node:0:0:T,rack:1:*:U] [attribute=NAME]
 //	                            is a SchedulingRequest. Each rule is SCOPE:MIN:MAX:[all/|others/]TAG.
 //	blacklist A LOCATIONS, unblacklist A LOCATIONS
 //	fetch A                     the AM learns of its grants. Unless told otherwise, all do so at once.

@@ -35,6 +35,14 @@ func (p *Player) relabel(s *step) {
 	}
 }
 
+func (p *Player) setAttribute(s *step) {
+	nodes := p.nodeList(s.word())
+	attributes := yarn.NodeAttributes{{Key: yarn.ParseAttributeKey(s.word())}}
+	for _, n := range nodes {
+		p.s.SetAttributes(n, attributes)
+	}
+}
+
 func (p *Player) place(s *step) {
 	a := p.app(s)
 	count, size, _ := strings.Cut(s.word(), "x")
@@ -47,6 +55,9 @@ func (p *Player) place(s *step) {
 	}
 	for _, text := range list("rule") {
 		r.Constraint.All = append(r.Constraint.All, parseConstraint(text))
+	}
+	for _, name := range list("attribute") {
+		r.Constraint.Attributes = append(r.Constraint.Attributes, yarn.AttributeTarget{Key: yarn.ParseAttributeKey(name), Values: []string{""}})
 	}
 	p.update(a, sched.Update{SchedulingRequests: []yarn.SchedulingRequest{r}})
 }

@@ -57,7 +57,7 @@ var engineVerbs = map[string]func(*Player, *step){
 	"refresh": (*Player).refresh,
 
 	"nodes": (*Player).addNodes, "shutdown": (*Player).shutdown, "stale": (*Player).setStale, "resume": (*Player).setStale,
-	"label": (*Player).label, "unlabel": (*Player).unlabel, "relabel": (*Player).relabel,
+	"label": (*Player).label, "unlabel": (*Player).unlabel, "relabel": (*Player).relabel, "attribute": (*Player).setAttribute,
 	"heartbeat": (*Player).heartbeat, "schedule": (*Player).schedule, "settle": (*Player).settle,
 	"churn": (*Player).churn, "advance": (*Player).advance,
 
