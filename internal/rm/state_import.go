@@ -86,6 +86,7 @@ func (s Settings) ReadHadoopState(ctx context.Context, log *slog.Logger) (*Impor
 	i.keepHistory(state.Ended, rules.Now)
 	i.readLabels(ctx)
 	i.readAttributes(ctx)
+	i.completeQueues()
 	i.rehearse(rules.Now)
 	return i, ctx.Err()
 }

@@ -124,6 +124,25 @@ func TestAnImportNamesWhatWouldFailAtTheStart(t *testing.T) {
 	}
 }
 
+func TestAnImportFindsTheParentOfAnAutoCreatedQueue(t *testing.T) {
+	const capacity = "yarn.scheduler.capacity."
+	for rule, override := range map[string]string{"u:%user:users.%user": "false", "u:%user:users.%specified": "true"} {
+		s := newSwitchingSite(t)
+		maps.Copy(s.values, map[string]string{
+			capacity + "root.queues": "default,users", capacity + "root.default.capacity": "50", capacity + "root.users.capacity": "50",
+			capacity + "root.users.auto-create-child-queue.enabled": "true",
+
+			capacity + "queue-mappings": rule, capacity + "queue-mappings-override.enable": override,
+		})
+		s.hadoop.AddApp(2, func(p *recoverypb.ApplicationStateDataProto) { p.ApplicationSubmissionContext.Queue = new("ann") })
+		s.save()
+		state := s.read()
+		if len(state.Faults) > 0 || state.Apps[0].Queue != "root.default" || state.Apps[1].Queue != "root.users.ann" {
+			t.Errorf("%s: the queues are %s and %s, and the faults %+v", rule, state.Apps[0].Queue, state.Apps[1].Queue, state.Faults)
+		}
+	}
+}
+
 func TestAnImportBringsLabels(t *testing.T) {
 	s := newSwitchingSite(t)
 	s.values["yarn.node-labels.enabled"] = "true"
