@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/hadoopstore"
 	"heddle/internal/rm/store"
 	"heddle/internal/yarn"
@@ -33,8 +34,8 @@ func (r *ResourceManager) GuardHadoopState(giveUp bool) {
 // would be killed as soon as their nodes registered.
 //
 // Hadoop's store never changes under Heddle, so it shows the imported applications as live for ever. The state therefore
-// keeps a store.HadoopMark, and only the applications that Hadoop has accepted since then count. A state without a mark
-// is from a start that found no store of Hadoop's, or from a release that did not look, and is not guarded.
+// keeps a store.HadoopMark, and only the applications that Hadoop has accepted, ended or retried since then count. A state
+// without a mark is from a start that found no store of Hadoop's, or from a release that did not look, and is not guarded.
 type hadoopGuard struct {
 	settings Settings
 	giveUp   bool
@@ -45,10 +46,12 @@ func (g *hadoopGuard) bind(ctx context.Context) store.Guard {
 	if g == nil {
 		return nil
 	}
-	return func(first bool, mark *store.HadoopMark) (*store.HadoopMark, error) { return g.check(ctx, first, mark) }
+	return func(first bool, mark *store.HadoopMark, own []core.StoredApp) (*store.HadoopMark, error) {
+		return g.check(ctx, first, mark, own)
+	}
 }
 
-func (g *hadoopGuard) check(ctx context.Context, first bool, mark *store.HadoopMark) (*store.HadoopMark, error) {
+func (g *hadoopGuard) check(ctx context.Context, first bool, mark *store.HadoopMark, own []core.StoredApp) (*store.HadoopMark, error) {
 	if !first && mark == nil {
 		return nil, nil
 	}
@@ -76,9 +79,14 @@ func (g *hadoopGuard) check(ctx context.Context, first bool, mark *store.HadoopM
 		known = mark.Newest
 	}
 	live := mayBeLive(state, known)
+	outdated := outdatedBy(state, own)
 	switch {
 	case len(live) > 0 && !g.giveUp:
 		return nil, g.refusal(from, first, live)
+	case len(outdated) > 0 && !g.giveUp:
+		return nil, fmt.Errorf("the state is older than Hadoop's, in %v, where these have since ended or started another attempt: %s.\n"+
+			"To go on from Hadoop's, %s, and run as this user: %s\nTo have them run again, start once with %s",
+			from, someOf(outdated), g.settings.howToRemoveState(), g.importCommand(), GiveUpFlag)
 	case len(live) > 0:
 		g.log.Warn("giving up Hadoop's live applications, whose containers will be killed", "count", len(live), "ids", someOf(live))
 	case first:
@@ -115,6 +123,34 @@ func mayBeLive(state *hadoopstore.State, above yarn.AppID) (names []string) {
 		}
 	}
 	return names
+}
+
+// outdatedBy lists those of Heddle's live applications that Hadoop has ended, or given an AM that Heddle does not know.
+// A start would run each of them again.
+func outdatedBy(state *hadoopstore.State, own []core.StoredApp) (names []string) {
+	ended := map[yarn.AppID]bool{}
+	for _, app := range state.Ended {
+		ended[app.Report.ID] = true
+	}
+	lastAttempts := map[yarn.AppID]core.AttemptRecord{}
+	for i := range state.Live {
+		if attempts := state.Live[i].Attempts; len(attempts) > 0 {
+			lastAttempts[state.Live[i].ID] = attempts[len(attempts)-1]
+		}
+	}
+	for i := range own {
+		app := &own[i]
+		if last, started := lastAttempts[app.ID]; ended[app.ID] || started && !knowsAttempt(app, last) {
+			names = append(names, app.ID.String())
+		}
+	}
+	return names
+}
+
+// knowsAttempt is true too for an attempt that is older than those that the application keeps.
+func knowsAttempt(app *core.StoredApp, t core.AttemptRecord) bool {
+	at := slices.IndexFunc(app.Attempts, func(own core.AttemptRecord) bool { return own.Number >= t.Number })
+	return at >= 0 && (app.Attempts[at].Number > t.Number || app.Attempts[at].AM.ID == t.AM.ID)
 }
 
 func someOf(names []string) string {

@@ -5,6 +5,7 @@ import (
 
 	"heddle/internal/pb/storepb"
 	"heddle/internal/record"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 
@@ -17,8 +18,8 @@ type HadoopMark struct {
 }
 
 // A Guard may refuse a start, and then nothing is written. first says that there is no state yet. mark is the stored one,
-// or nil. The mark that it returns takes the place of that one.
-type Guard func(first bool, mark *HadoopMark) (*HadoopMark, error)
+// or nil, and live are the stored applications. The mark that it returns takes the place of the stored one.
+type Guard func(first bool, mark *HadoopMark, live []core.StoredApp) (*HadoopMark, error)
 
 // A refusal is a Guard's error, or says that an import was cut short.
 type refusal struct{ error }
@@ -31,7 +32,7 @@ func IsRefusal(err error) bool {
 	return refused
 }
 
-func (s *Store) askGuard(t txn, first bool) error {
+func (s *Store) askGuard(t txn, first bool, live []core.StoredApp) error {
 	if s.settings.Guard == nil {
 		return nil
 	}
@@ -44,7 +45,7 @@ func (s *Store) askGuard(t txn, first bool) error {
 			return err
 		}
 	}
-	next, err := s.settings.Guard(first, mark)
+	next, err := s.settings.Guard(first, mark, live)
 	switch {
 	case err != nil:
 		return refusal{err}

@@ -42,7 +42,7 @@ func TestAnImportFollowsOneThatWasKilledAndOverwritesNothing(t *testing.T) {
 	failsWith(t, Import(r.settings, r.types, sampleImport(3), quiet), r.file(), "never overwrites")
 	same(t, r.bytes(), before)
 
-	r.settings.Guard = func(first bool, mark *HadoopMark) (*HadoopMark, error) {
+	r.settings.Guard = func(first bool, mark *HadoopMark, _ []core.StoredApp) (*HadoopMark, error) {
 		same(t, first, false)
 		same(t, *mark, sampleImport().Mark)
 		return mark, nil
@@ -93,7 +93,7 @@ func TestAnImportIntoZooKeeperMayBeCutShortAnywhere(t *testing.T) {
 
 func TestARefusedStartLeavesNoState(t *testing.T) {
 	r := newRig(t)
-	r.settings.Guard = func(bool, *HadoopMark) (*HadoopMark, error) { return nil, os.ErrExist }
+	r.settings.Guard = func(bool, *HadoopMark, []core.StoredApp) (*HadoopMark, error) { return nil, os.ErrExist }
 	same(t, IsRefusal(r.tryOpen()), true)
 	check(t, r.settings.CheckVacant())
 

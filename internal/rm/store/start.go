@@ -35,9 +35,6 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	for _, k := range buckets {
 		t.bucket(k) // a missing one is found now, not by the first write that needs it
 	}
-	if err := s.askGuard(t, fresh); err != nil {
-		return stored, err
-	}
 	stored.Epoch = last.Epoch + 1
 	stored.Cluster = max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
 	for _, rk := range startKeys {
@@ -66,7 +63,10 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 		return stored, err
 	}
 	stored.Apps, err = s.loadApps(t)
-	return stored, err
+	if err != nil {
+		return stored, err
+	}
+	return stored, s.askGuard(t, fresh, stored.Apps)
 }
 
 func create(t txn) error {
