@@ -21,7 +21,7 @@ linters:
     rules:
       # Only the pure packages are barred from the clock and from global randomness.
       - linters: [forbidigo]
-        path-except: ^internal/(rm/(core|session|replybuf)|sched|auth/acl|fsm)/
+        path-except: ^internal/(rm/(core|session|replybuf)|sched|auth/acl|fsm|histogram)/
       - linters: [forbidigo]
         path: _test\.go$
 
@@ -65,7 +65,7 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,bom,keystore,tlsconfig,service,fsm,ttlcache,membudget,record,pb,rm/event}/**"]
+          files: ["!$test", "**/internal/{yarn,conf,bom,keystore,tlsconfig,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
           allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/keystore$, heddle/internal/pb/]
           deny:
             - {pkg: heddle/, desc: a foundation imports only other foundations}
@@ -77,6 +77,7 @@ linters:
             - heddle/internal/conf$
             - heddle/internal/bom$
             - heddle/internal/fsm$
+            - heddle/internal/histogram$
             - heddle/internal/auth/acl$
             - heddle/internal/sched
             - heddle/internal/rm/core$
@@ -102,6 +103,7 @@ linters:
             - heddle/internal/sasl$
             - heddle/internal/auth/kerberos$
             - heddle/internal/conf$
+            - heddle/internal/histogram$
             - heddle/internal/membudget$
             - heddle/internal/pb/field$
             - heddle/internal/pb/ipcpb$

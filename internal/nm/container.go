@@ -256,6 +256,7 @@ func (c *container) finish() {
 	c.updatePeakMemory()
 	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
+	m.ended.Add(c.ExitStatus)
 	m.aggregator.EndContainer(c.ID, c.ExitStatus)
 	m.disks.health.SetBusy(len(m.live) > 0)
 	m.completed[c.ID] = c

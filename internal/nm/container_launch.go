@@ -102,6 +102,7 @@ func (c *container) launchSpec(localDirs, logDirs dirs.Roots, serial uint64) lau
 // so that no process runs that a restarted node would not know of.
 func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) {
 	m := c.m
+	began := time.Now()
 	m.store.flush()
 	var process *launch.Process
 	var guard *limits.Guard
@@ -119,6 +120,7 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 		}
 		return err
 	})
+	observe(ctx, &m.stats.launches, began, err)
 	switch {
 	case errors.Is(err, context.Canceled):
 		c.endStep(notLaunchedBeforeRestart(m.id)) // if a kill is the cause, it has set its own exit status already

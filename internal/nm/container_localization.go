@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/localize"
@@ -77,6 +78,7 @@ func (c *container) fetch(
 	ctx context.Context, owner localize.Owner, launchContext yarn.ContainerLaunchContext, request *oci.Request,
 ) (localizedContext, error) {
 	fetched := localizedContext{launchContext: launchContext}
+	began := time.Now()
 	err := c.retryTransient(ctx, func() (err error) {
 		fetched.lease, err = c.m.cache.Localize(ctx, owner, launchContext.Resources)
 		if err != nil {
@@ -96,6 +98,7 @@ func (c *container) fetch(
 		}
 		return err
 	})
+	observe(ctx, &c.m.stats.localizations, began, err)
 	if err != nil {
 		return localizedContext{}, err
 	}

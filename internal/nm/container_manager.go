@@ -14,6 +14,7 @@ import (
 	"heddle/internal/nm/localize"
 	"heddle/internal/nm/logs"
 	"heddle/internal/nm/oci"
+	"heddle/internal/nm/rest"
 	"heddle/internal/nm/shuffle"
 	"heddle/internal/yarn"
 )
@@ -41,6 +42,7 @@ type containerManager struct {
 	store      stateStore
 	outOfBand  heartbeatTrigger
 	address    nodeAddress
+	stats      nodeStats
 	work       sync.WaitGroup // every goroutine that touches processes or disks
 
 	mu           sync.Mutex
@@ -52,6 +54,7 @@ type containerManager struct {
 	systemTokens map[yarn.AppID][]yarn.Token
 	scheduler    containerScheduler
 	launched     uint64 // counts launches, and so picks each container's directories round-robin
+	ended        rest.Outcomes
 }
 
 func newContainerManager(

@@ -30,6 +30,7 @@ func serveContainers(ctx context.Context, listener net.Listener, m *containerMan
 		RequireToken: true,
 		Protections:  m.settings.security.Protections,
 		MaxFrame:     m.settings.maxFrame,
+		Stats:        &m.stats.calls,
 	}
 	if m.settings.policy != nil {
 		services := identity.NewServiceACLs(m.settings.policy, m.log)

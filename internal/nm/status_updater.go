@@ -59,8 +59,10 @@ func (u *statusUpdater) run(ctx context.Context) error {
 		}
 		wasRegistered := u.registered
 		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
+		began := time.Now()
 		err := call(callCtx)
 		cancel()
+		observe(ctx, &u.manager.stats.heartbeats, began, err)
 		if errors.Is(err, ErrShutdownByRM) {
 			return err
 		}

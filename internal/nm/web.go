@@ -80,6 +80,7 @@ func (m *containerManager) restStatus() rest.Status {
 		Types:    m.settings.types,
 		Health:   m.disks.health.Health(),
 		Services: slices.Sorted(maps.Keys(m.services.Meta())),
+		Activity: m.activity(),
 	}
 	_, s.Use = m.monitor.Utilization()
 	m.mu.Lock()

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -88,7 +89,7 @@ func fixed(refusal error) rpc.Method {
 }
 
 func exception(err error) error {
-	return &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error()}
+	return &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error(), Internal: errors.Is(err, yarn.ErrInternal)}
 }
 
 // handle answers m with f, which sees only requests that have passed wire's checks.

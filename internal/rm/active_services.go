@@ -14,6 +14,7 @@ import (
 	"heddle/internal/rm/session"
 	"heddle/internal/rm/store"
 	"heddle/internal/rm/topology"
+	"heddle/internal/rpc"
 	"heddle/internal/service"
 )
 
@@ -28,6 +29,7 @@ type activeServices struct {
 	// isLeader is false from the moment that another ResourceManager may have taken over, which is before this one stops.
 	isLeader func() bool
 
+	calls        *rpc.Stats
 	store        *store.Store
 	loop         *eventLoop
 	reader       *clusterReader
@@ -55,6 +57,7 @@ func newActiveServices(s Settings, state *store.Store, stored core.Stored, isLea
 		log:         log,
 		cluster:     stored.Cluster,
 		isLeader:    isLeader,
+		calls:       new(rpc.Stats),
 		store:       state,
 		users:       identity.New(s.identity, log),
 		serviceACLs: identity.NewServiceACLs(s.policy, log),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/histogram"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
@@ -31,6 +32,8 @@ type amLauncher struct {
 	ctx     context.Context // ends when the daemon stops
 	stop    context.CancelFunc
 	running sync.WaitGroup
+
+	launches histogram.Operation
 
 	mu       sync.Mutex
 	underWay map[yarn.AttemptID]context.CancelFunc
@@ -69,10 +72,13 @@ func (l *amLauncher) start(launch core.Launch) {
 	l.running.Go(func() {
 		defer l.cancel(attempt)
 		outcome := core.Launched{Attempt: attempt}
-		if err := l.launch(ctx, launch); err != nil {
+		began := time.Now()
+		err := l.launch(ctx, launch)
+		if err != nil {
 			outcome.Failure = err.Error()
 		}
 		if ctx.Err() == nil { // otherwise the attempt has ended, or the daemon is stopping
+			l.launches.Observe(time.Since(began), err)
 			_ = l.loop.notify(ctx, outcome)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"heddle/internal/histogram"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/event"
 )
@@ -27,6 +28,7 @@ type eventLoop struct {
 	carryOut      func(*core.Effects)
 	replyChannels sync.Pool
 	busy          busyMeter
+	turns         histogram.Latency
 
 	lock coreLock
 	core *core.Core
@@ -92,7 +94,8 @@ func (l *eventLoop) turn(envelopes []envelope) time.Time {
 		l.batch = append(l.batch, core.Event{Ticket: ticket, Input: e.input})
 	}
 	l.lock.turns.Lock()
-	effects := l.core.Turn(time.Now(), l.batch)
+	now := time.Now()
+	effects := l.core.Turn(now, l.batch)
 	l.lock.turns.Unlock()
 	recycleHeartbeats(l.batch)
 	clear(l.batch)
@@ -100,6 +103,7 @@ func (l *eventLoop) turn(envelopes []envelope) time.Time {
 	l.overhead = effects.Overhead
 
 	l.carryOut(effects)
+	l.turns.Observe(time.Since(now))
 	for _, reply := range effects.Replies {
 		if caller := l.callers[reply.Ticket]; caller != nil {
 			caller <- reply // the channel has a buffer, so this does not wait even if the caller has given up

@@ -28,6 +28,7 @@ type haService struct {
 	log       *slog.Logger
 	ports     *ports
 	webFilter *httpauth.Filter
+	calls     rpc.Stats // of all ports and all terms
 
 	activations chan chan<- error                 // operators' requests to become active, each with the channel for its answer
 	session     atomic.Pointer[zookeeper.Session] // set while it waits for the lock
@@ -67,7 +68,7 @@ func runHA(ctx context.Context, ready func(), settings Settings, ports *ports, w
 	ports.closeActiveOnly()
 	log.Info("ResourceManager starting as a standby", "id", settings.addresses.ID, "automatic", settings.failover.automatic)
 	var group service.Group
-	servers := newServers(&group, ports, settings, log)
+	servers := newServers(&group, ports, settings, &h.calls, log)
 	servers.addAdmin(h.authorize, func(registry protocol.Registry) {
 		protocol.ServeFailover(registry, h)
 		protocol.ServeAdmin(h.forwarding(registry), nil, &adminService{}) // only for the names of the methods
@@ -173,8 +174,9 @@ func (h *haService) runActive(a *activeTerm, ready func()) (err error) {
 	defer func() { err = errors.Join(err, state.Close()) }()
 
 	a.services = newActiveServices(settings, state, stored, a.term.Held, h.log)
+	a.services.calls = &h.calls
 	group := a.services.workers()
-	newServers(group, h.ports, settings, h.log).addActiveOnly(a.services, a.guarded, a.guardedLogin)
+	newServers(group, h.ports, settings, &h.calls, h.log).addActiveOnly(a.services, a.guarded, a.guardedLogin)
 	a.web = a.services.addWebRoutes(group, h.webFilter)
 	keepAdminMethods := registryFunc(func(_ string, methods rpc.Methods) { a.adminMethods = methods })
 	a.services.registerAdmin(a.guarded(keepAdminMethods))

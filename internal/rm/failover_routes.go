@@ -44,7 +44,7 @@ func (h *haService) standbyRoutes() *webapp.Mux {
 	instrumentation{
 		conf:    h.settings.web.Conf,
 		jmx:     webapp.JMX(metrics.Service, func() []webapp.Object { return []webapp.Object{} }),
-		metrics: webapp.Prometheus(func(*webapp.Metrics) {}),
+		metrics: webapp.Prometheus(func(m *webapp.Metrics) { metrics.CollectStandby(m, h.calls.Snapshot()) }),
 	}.add(own, h.webFilter, isAdmin)
 	own.Handle("GET "+webapp.LogLevelPath, webapp.LogLevel(h.log, isAdmin))
 	identified := h.webFilter.For(httpauth.Port{Users: users, Totals: totalsPaths, VerifyToken: func(yarn.Token) (rpc.Caller, error) {

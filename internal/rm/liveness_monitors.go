@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/session"
 	"heddle/internal/service"
 )
@@ -34,6 +35,7 @@ type nmLivenessMonitor struct {
 	dial     dialer
 	log      *slog.Logger
 	suspects chan []session.Suspect // from expire to probeSuspects
+	skipped  staleLog
 }
 
 func newNMLivenessMonitor(
@@ -58,7 +60,11 @@ func (m *nmLivenessMonitor) expire(ctx context.Context) {
 			_ = m.loop.notify(ctx, input)
 		}
 		s.Unlock()
+		if _, stale := input.(core.NodeStale); stale {
+			m.skipped.add(s.ID.Node)
+		}
 	}
+	m.skipped.flush(now, m.log)
 }
 
 // amLivenessMonitor tells the core of AMs that have not called for yarn.am.liveness-monitor.expiry-interval-ms. Their

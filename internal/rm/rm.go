@@ -71,7 +71,7 @@ func (r *ResourceManager) runAlone(ctx context.Context, ready func(), ports *por
 	r.log.Info("ResourceManager starting", "client", r.addresses.Client, "scheduler", settings.queues.Rules().Name,
 		"epoch", stored.Epoch, "applications", len(stored.Apps))
 	group := active.workers()
-	servers := newServers(group, ports, settings, r.log)
+	servers := newServers(group, ports, settings, active.calls, r.log)
 	servers.addActiveOnly(active, unguarded, unguardedLogin)
 	servers.addAdmin(active.authorize, active.registerAdmin)
 	servers.addWeb(active.addWebRoutes(group, webFilter))

@@ -85,7 +85,8 @@ func (a *activeServices) restFacts(filter *httpauth.Filter) rest.Facts {
 // apiRoutes are those for programs.
 func (a *activeServices) apiRoutes(backend webBackend, facts rest.Facts, filter *httpauth.Filter) *webapp.Mux {
 	budgeted := a.reader.budgeted
-	figures := metrics.Source{Daemon: backend, Types: facts.Types}
+	counted := metricsBackend{webBackend: backend, calls: a.calls, state: a.store, amLaunches: &a.launcher.launches}
+	figures := metrics.Source{Daemon: counted, Types: facts.Types}
 	var restBackend rest.Daemon = backend
 	if !a.settings.web.Submissions {
 		restBackend = withoutSubmissions{backend}

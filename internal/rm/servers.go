@@ -17,11 +17,12 @@ type servers struct {
 	group    *service.Group
 	ports    *ports
 	settings Settings
+	calls    *rpc.Stats
 	log      *slog.Logger
 }
 
-func newServers(group *service.Group, ports *ports, settings Settings, log *slog.Logger) *servers {
-	return &servers{group: group, ports: ports, settings: settings, log: log}
+func newServers(group *service.Group, ports *ports, settings Settings, calls *rpc.Stats, log *slog.Logger) *servers {
+	return &servers{group: group, ports: ports, settings: settings, calls: calls, log: log}
 }
 
 // A guard wraps the methods that are registered through it. With failover, it refuses calls once leadership is lost.
@@ -59,6 +60,7 @@ func (s *servers) addRPC(
 	name string, listener net.Listener, config rpc.ServerConfig, authorize authorizer, register func(protocol.Registry),
 ) {
 	config.Name = "the ResourceManager's " + name
+	config.Stats = s.calls
 	config.MaxFrame = s.settings.maxFrame
 	config.Protections = s.settings.addresses.Security.Protections
 	if s.settings.kerberos || s.settings.policy != nil {

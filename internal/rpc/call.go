@@ -38,11 +38,24 @@ func (c call) answer() {
 
 // run gives the frame of a successful answer, or else the refusal. If the frame is long, it gives only the start, and the rest in a spool.
 func (c call) run() (frame []byte, rest *spool, refusal *Error) {
-	defer c.conn.port.recoverPanic(&refusal, detailApplication)
-	method, request, refusal := c.conn.port.findMethod(c.buffer.bytes, c.conn.protocol)
+	port := c.conn.port
+	defer port.recoverPanic(&refusal, detailApplication)
+	h, request, refusal := port.findMethod(c.buffer.bytes, c.conn.protocol)
 	if refusal != nil {
+		port.config.Stats.invalid.Add(1)
 		return nil, nil, refusal
 	}
+	began := port.uptime()
+	frame, rest, refusal = c.invoke(h.method, request)
+	if refusal == nil || c.conn.ctx.Err() == nil { // otherwise the connection's end has cut it short, and nobody is answered
+		h.stats.observe(port.uptime()-began, refusal)
+	}
+	return frame, rest, refusal
+}
+
+// invoke recovers from a handler's panic by itself, so that run counts that call too.
+func (c call) invoke(method Method, request []byte) (frame []byte, rest *spool, refusal *Error) {
+	defer c.conn.port.recoverPanic(&refusal, detailApplication)
 	reply, err := method(c.conn.callContext, request)
 	if err != nil {
 		return nil, nil, exception(err, classInternal, detailApplication)
@@ -58,29 +71,29 @@ func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 }
 
 // findMethod reads which method a call is for. If authorized is not empty, it must be one of that protocol's.
-func (s *Server) findMethod(b []byte, authorized string) (method Method, request []byte, refusal *Error) {
+func (s *Server) findMethod(b []byte, authorized string) (h handler, request []byte, refusal *Error) {
 	t, request, err := cutTarget(b)
 	if err != nil {
-		return nil, nil, errorf(classBadRequest, detailApplication, "malformed request header: %v", err)
+		return h, nil, errorf(classBadRequest, detailApplication, "malformed request header: %v", err)
 	}
 	methods, ok := s.protocols[string(t.protocol)]
 	if !ok {
-		return nil, nil, errorf(ClassNoSuchProtocol, detailNoSuchProtocol,
+		return h, nil, errorf(ClassNoSuchProtocol, detailNoSuchProtocol,
 			"unknown protocol %.200q: this is %s; check the address", t.protocol, s.config.Name)
 	}
 	if authorized != "" && authorized != string(t.protocol) {
-		return nil, nil, errorf(ClassAuthorization, detailApplication,
+		return h, nil, errorf(ClassAuthorization, detailApplication,
 			"this connection is authorized for %s; open another for %s", authorized, t.protocol)
 	}
 	if t.version != protocolVersion {
-		return nil, nil, errorf(classVersionMismatch, detailVersionMismatch,
+		return h, nil, errorf(classVersionMismatch, detailVersionMismatch,
 			"the client speaks version %d of %s, and the server version %d", t.version, t.protocol, protocolVersion)
 	}
-	method, ok = methods[string(t.method)]
+	h, ok = methods[string(t.method)]
 	if !ok {
-		return nil, nil, errorf(ClassNoSuchMethod, detailNoSuchMethod, "unknown method %.200q of %s", t.method, t.protocol)
+		return h, nil, errorf(ClassNoSuchMethod, detailNoSuchMethod, "unknown method %.200q of %s", t.method, t.protocol)
 	}
-	return method, request, nil
+	return h, request, nil
 }
 
 // recoverPanic turns the panic of a handler or an Authenticator into a refusal. It must be deferred.

@@ -21,6 +21,7 @@ const (
 
 	classVersionMismatch = "org.apache.hadoop.ipc.RPC$VersionMismatch"
 	classBusy            = "org.apache.hadoop.ipc.RetriableException"
+	classStandby         = "org.apache.hadoop.ipc.StandbyException"
 	classServer          = "org.apache.hadoop.ipc.RpcServerException"
 	classBadRequest      = "java.lang.IllegalArgumentException"
 	classInternal        = "java.lang.RuntimeException"
@@ -34,6 +35,8 @@ const maxMessage = 4096
 type Error struct {
 	Class   string
 	Message string
+	// Internal makes Stats count it as a fault of the server, whatever its class. It is not sent.
+	Internal bool
 
 	detail errorDetail // zero in a handler's own errors
 }
@@ -101,10 +104,12 @@ func errorf(class string, detail errorDetail, format string, args ...any) *Error
 // own. The detail is never err's: a handler that passes on another server's fatal error must not end its own caller's
 // connection.
 func exception(err error, class string, detail errorDetail) *Error {
+	refusal := &Error{Class: class, Message: err.Error(), detail: detail}
 	if own, ok := errors.AsType[*Error](err); ok && own.Class != "" {
-		class = own.Class
+		refusal.Class = own.Class
+		refusal.Internal = own.Internal
 	}
-	return &Error{Class: class, Message: err.Error(), detail: detail}
+	return refusal
 }
 
 func truncateMessage(message string) string {

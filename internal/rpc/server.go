@@ -70,6 +70,8 @@ type ServerConfig struct {
 	MaxConnections int
 	// SpoolDir holds long Paged replies until they are sent. Empty means the directory for temporary files.
 	SpoolDir string
+	// Stats, if set, is where calls are counted. Several servers may share one.
+	Stats *Stats
 
 	// Only tests set these.
 	maxHeld, maxCalls, maxSpooled int
@@ -81,7 +83,14 @@ type ServerConfig struct {
 type Server struct {
 	config    ServerConfig
 	log       *slog.Logger
-	protocols map[string]Methods
+	protocols map[string]map[string]handler
+	started   time.Time
+}
+
+// A handler is a registered method, with its counts.
+type handler struct {
+	method Method
+	stats  *methodStats
 }
 
 // NewServer makes a server with no protocols yet.
@@ -95,11 +104,21 @@ func NewServer(config ServerConfig, log *slog.Logger) *Server {
 	config.maxReply = cmp.Or(config.maxReply, LongestReply)
 	config.maxOverflow = cmp.Or(config.maxOverflow, maxOverflow)
 	config.spareDisk = cmp.Or(config.spareDisk, spareDisk)
-	return &Server{config: config, log: log, protocols: map[string]Methods{}}
+	config.Stats = cmp.Or(config.Stats, new(Stats))
+	return &Server{config: config, log: log, protocols: map[string]map[string]handler{}, started: time.Now()}
 }
 
+// uptime reads only the monotonic clock, and so costs half of what time.Now does.
+func (s *Server) uptime() time.Duration { return time.Since(s.started) }
+
 // Register offers a protocol under its Java name. Call it before Serve.
-func (s *Server) Register(protocol string, methods Methods) { s.protocols[protocol] = methods }
+func (s *Server) Register(protocol string, methods Methods) {
+	handlers := make(map[string]handler, len(methods))
+	for name, method := range methods {
+		handlers[name] = handler{method, s.config.Stats.method(protocol, name)}
+	}
+	s.protocols[protocol] = handlers
+}
 
 // Serve answers on listener until ctx ends, which is not an error, or the listener fails. When it returns, the
 // listener and every connection are closed, and every handler has returned.
@@ -161,6 +180,7 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 	defer p.mu.Unlock()
 	if len(p.conns) >= p.config.MaxConnections {
 		p.rejected++
+		p.config.Stats.busy.Add(1)
 		p.rejecter.Reject(conn, failureFrame(nil, idConnection,
 			errorf(classBusy, fatalUnknown, "%s has its limit of %d connections; try again later", p.config.Name, p.config.MaxConnections)))
 		return

@@ -172,6 +172,7 @@ func (c *serverConn) dispatch(id int32, body []byte) error {
 	}
 	if !c.port.beginCall(len(body)) {
 		<-c.inFlight
+		c.port.config.Stats.busy.Add(1)
 		c.write(failureFrame(nil, id, errorf(classBusy, detailBusy, "%s has its limit of %d calls or %d MiB of them under way; try again later",
 			c.port.config.Name, c.port.config.maxCalls, maxPortCallBytes>>20)))
 		return nil
@@ -260,6 +261,7 @@ func (c *serverConn) sendCloseReason(reason error) {
 	} else {
 		return
 	}
+	c.port.config.Stats.refusedConnections.Add(1)
 	warnings := c.port.connWarnings.Add(1)
 	if warnings <= maxConnWarnings {
 		c.port.log.Warn("refused a connection",

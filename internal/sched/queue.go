@@ -28,6 +28,7 @@ type Queue struct {
 
 	accounts []*Account // by Partition.Index
 	users    map[string]*User
+	waits    *QueueWaits // see CountedWaits
 }
 
 // Account is the queue's account in the default partition.

@@ -27,6 +27,7 @@ type QueueView struct {
 	Partitions                        []PartitionView // in the order of ViewScope.Labels
 	Children                          []ChildView     // with ViewScope.Children
 	Declared                          Declared        // with ViewScope.Declared
+	Waits                             *QueueWaits     // with ViewScope.Waits; nil if nothing has waited in it
 }
 
 // A PartitionView is a queue in one partition.
@@ -66,6 +67,7 @@ type ViewScope struct {
 	Stats         bool // the counts and resource usage, summed over all partitions
 	TotalCapacity bool // the guaranteed and maximum capacity, summed over all partitions
 	Children      bool
+	Waits         bool
 
 	// Labels names the partitions to describe one by one; "" is the default partition. A label that the scheduler has no
 	// partition for is left out.
@@ -99,6 +101,9 @@ func (s *Scheduler) ViewQueue(q *Queue, scope ViewScope, view *QueueView, lock R
 	}
 	if scope.Stats {
 		view.Stats = s.Stats(q)
+	}
+	if scope.Waits {
+		view.Waits = q.waits.clone()
 	}
 	if scope.TotalCapacity {
 		for _, account := range q.accounts {

@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+
+	"heddle/internal/histogram"
 )
 
 // processMetrics are the standard go_* and process_* metrics.
@@ -56,17 +58,40 @@ func (m *Metrics) Family(name, help string) *Metrics {
 
 // Add gives a sample of the last family. Labels are pairs of name and value.
 func (m *Metrics) Add(value float64, labels ...string) {
-	sample := &dto.Metric{Label: make([]*dto.LabelPair, 0, len(labels)/2)}
-	for pair := range slices.Chunk(labels, 2) {
-		sample.Label = append(sample.Label, m.labelPair(pair[0], pair[1]))
-	}
-	family := m.families[len(m.families)-1]
+	family, sample := m.addSample(labels)
 	if family.GetType() == dto.MetricType_COUNTER {
 		sample.Counter = &dto.Counter{Value: &value}
 	} else {
 		sample.Gauge = &dto.Gauge{Value: &value}
 	}
+}
+
+// HistogramFamily starts a metric whose samples come from AddHistogram.
+func (m *Metrics) HistogramFamily(name, help string) *Metrics {
+	m.families = append(m.families, &dto.MetricFamily{Name: &name, Help: &help, Type: dto.MetricType_HISTOGRAM.Enum()})
+	return m
+}
+
+// AddHistogram is Add for a HistogramFamily.
+func (m *Metrics) AddHistogram(h histogram.Snapshot, labels ...string) {
+	buckets := make([]*dto.Bucket, len(h.Bounds))
+	var cumulative uint64
+	for i, bound := range h.Bounds {
+		cumulative += h.Counts[i]
+		buckets[i] = &dto.Bucket{UpperBound: new(bound.Seconds()), CumulativeCount: new(cumulative)}
+	}
+	_, sample := m.addSample(labels)
+	sample.Histogram = &dto.Histogram{SampleCount: new(h.Count()), SampleSum: new(h.Seconds), Bucket: buckets}
+}
+
+func (m *Metrics) addSample(labels []string) (*dto.MetricFamily, *dto.Metric) {
+	sample := &dto.Metric{Label: make([]*dto.LabelPair, 0, len(labels)/2)}
+	for pair := range slices.Chunk(labels, 2) {
+		sample.Label = append(sample.Label, m.labelPair(pair[0], pair[1]))
+	}
+	family := m.families[len(m.families)-1]
 	family.Metric = append(family.Metric, sample)
+	return family, sample
 }
 
 func (m *Metrics) labelPair(name, value string) *dto.LabelPair {

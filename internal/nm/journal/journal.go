@@ -25,6 +25,7 @@ import (
 	"sync"
 	"time"
 
+	"heddle/internal/histogram"
 	"heddle/internal/pb/nodepb"
 	"heddle/internal/record"
 	"heddle/internal/statedir"
@@ -50,8 +51,9 @@ func (k Key) String() string { return k.Group + "/" + k.Name }
 // A Journal is safe for concurrent use. A nil one stores nothing. Its lock writing is taken before mu, and only writing
 // is held during I/O.
 type Journal struct {
-	path string
-	log  *slog.Logger
+	path   string
+	log    *slog.Logger
+	writes histogram.Operation
 
 	mu     sync.Mutex
 	lines  map[string]map[string][]byte // the current line of each key, by group and name
@@ -153,10 +155,26 @@ func (j *Journal) Flush() {
 	switch failing := j.failure != nil; {
 	case failing && time.Since(j.failed) < retryGap:
 	case failing || j.size+len(queued) > j.rewriteAt:
-		j.recordWriteResult(j.rewrite())
+		j.write(j.rewrite)
 	case len(queued) > 0:
-		j.recordWriteResult(j.append(queued))
+		j.write(func() error { return j.append(queued) })
 	}
+}
+
+// write times one write, and records its result. The caller holds writing.
+func (j *Journal) write(f func() error) {
+	began := time.Now()
+	err := f()
+	j.writes.Observe(time.Since(began), err)
+	j.recordWriteResult(err)
+}
+
+// Writes counts the appends and rewrites of the file.
+func (j *Journal) Writes() histogram.OperationSnapshot {
+	if j == nil {
+		return new(histogram.Operation).Snapshot()
+	}
+	return j.writes.Snapshot()
 }
 
 func (j *Journal) append(lines []byte) error {
@@ -184,7 +202,7 @@ func (j *Journal) Check() error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	if j.failure == nil && !j.isIntact() {
-		j.recordWriteResult(j.rewrite())
+		j.write(j.rewrite)
 	}
 	return j.failure
 }

@@ -14,6 +14,7 @@ import (
 	"heddle/internal/auth/kerberos"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/histogram"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/executor"
 	"heddle/internal/yarn"
@@ -64,6 +65,7 @@ type Aggregator struct {
 	pool        *dfs.Pool
 	openStore   func(context.Context, storage.Credentials) (storage.FS, error)
 	uploadSlots *semaphore.Weighted
+	cycles      histogram.Operation
 
 	ctx      context.Context // of uploads; it ends shutdownGrace after stopping is closed
 	cancel   context.CancelCauseFunc
@@ -78,6 +80,9 @@ type Aggregator struct {
 
 	slowUntil time.Time // UploadEarly does not wait before this
 }
+
+// Cycles counts the cycles of aggregation, with their waits for an upload slot.
+func (a *Aggregator) Cycles() histogram.OperationSnapshot { return a.cycles.Snapshot() }
 
 // NewAggregator makes a node's aggregator. It touches no disk and no store until Start.
 func NewAggregator(settings Settings, node Node) *Aggregator {

@@ -156,8 +156,10 @@ func (app *application) runCycle() (result outcome, ended bool) {
 	a.mu.Unlock()
 	defer close(cycleEnded)
 
+	began := time.Now()
 	result = app.cycle(a.ctx, final)
 	failure := cmp.Or(result.err, result.unreadable)
+	a.cycles.Observe(time.Since(began), failure)
 	if failure != nil {
 		app.log.Warn("cannot aggregate logs, which stay on the node and are tried again", "error", failure)
 	}

@@ -50,4 +50,5 @@ func (s Status) collect(m *webapp.Metrics) {
 	m.Family("heddle_node_vcores", "Virtual cores for containers.")
 	m.Add(float64(s.Size[yarn.VCores]), "state", "total")
 	m.Add(float64(allocated[yarn.VCores]), "state", "allocated")
+	s.Activity.collect(m)
 }

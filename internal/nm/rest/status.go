@@ -24,6 +24,7 @@ type Status struct {
 	Launched uint64
 	Services []string
 	GPUs     []GPU
+	Activity Activity
 
 	ChecksPhysical, ChecksVirtual bool
 	VirtualMB                     int64

@@ -34,7 +34,9 @@ func (c *Core) sampleWaits() {
 		if reason == sched.NotWaiting {
 			continue
 		}
-		a.waits.add(reason, a.unsampled(c.now))
+		waited := a.unsampled(c.now)
+		a.waits.add(reason, waited)
+		a.schedApp.Queue.CountedWaits().Add(reason, waited)
 		if !a.schedApp.Started && reason != sched.Recovering && c.lastTick.After(c.recovery.resumed) {
 			if longest, _ := c.sched.MaxWait(a.schedApp.Queue); longest > 0 && c.now.Sub(a.Submitted) >= longest {
 				overdue = append(overdue, a)
@@ -62,6 +64,14 @@ func (a *app) lastWait() sched.Wait {
 // unsampled is the time that sampleWaits has not yet counted.
 func (a *app) unsampled(now time.Time) time.Duration {
 	return max(min(now.Sub(a.core.lastTick), now.Sub(a.Submitted)), 0)
+}
+
+// amWait is how long the current attempt has waited for its AM's container. The first has waited since the submission.
+func (a *app) amWait(now time.Time) time.Duration {
+	if len(a.Attempts) == 0 {
+		return now.Sub(a.Submitted)
+	}
+	return now.Sub(a.attempt.Started)
 }
 
 // wait says what the application is waiting for now, if anything.

@@ -114,6 +114,7 @@ func (c *Core) addGrants(grants []sched.Grant) {
 		c.noteGrant(ct)
 		if ct.AM {
 			a.nodesWithFiles.add(ct.node.serial)
+			a.schedApp.Queue.CountedWaits().ForAM.Observe(a.amWait(c.now))
 			a.attempt.amAllocated(ct)
 		} else {
 			a.forAM.newlyAllocated = append(a.forAM.newlyAllocated, ct)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"heddle/internal/histogram"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/webapp"
@@ -17,6 +18,7 @@ type queueFigures struct {
 	Stats                  yarn.QueueStats
 	Preempted              yarn.Preempted
 	Guarantee, MaxCapacity yarn.Resource
+	Waits                  *sched.QueueWaits
 }
 
 type queue = *queueFigures
@@ -27,6 +29,7 @@ type snapshot struct {
 	counts     yarn.ClusterMetrics
 	partitions []core.PartitionReport
 	queues     []queue
+	activity   Activity
 }
 
 // ServePrometheus is the route /metrics.
@@ -42,8 +45,9 @@ func (s Source) ServePrometheus(w http.ResponseWriter, r *http.Request) {
 // scrapeBytesPerQueue is the memory that a scrape holds for each queue until it has been sent.
 func (s Source) scrapeBytesPerQueue() int {
 	const bytesPerSample = 256
-	const otherSamples = 5 // submitted, and the four of preemption
-	samples := len(liveApps) + len(endedApps) + len(containers) + len(amounts)*s.Types.Len() + otherSamples
+	const otherSamples = 5                        // submitted, and the four of preemption
+	const waitSamples = histogram.WaitBuckets + 4 // the longest wait, and a few reasons
+	samples := len(liveApps) + len(endedApps) + len(containers) + len(amounts)*s.Types.Len() + otherSamples + waitSamples
 	return samples * bytesPerSample
 }
 
@@ -52,10 +56,10 @@ func (s Source) read(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &snapshot{types: s.Types, partitions: s.Partitions()}
-	scope := sched.ViewScope{Stats: true, TotalCapacity: true, Children: true}
+	r := &snapshot{types: s.Types, partitions: s.Partitions(), activity: s.Activity()}
+	scope := sched.ViewScope{Stats: true, TotalCapacity: true, Children: true, Waits: true}
 	for q := range walk(readQueue, func(string) sched.ViewScope { return scope }) {
-		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.TotalGuaranteed, q.TotalMaxCapacity})
+		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.TotalGuaranteed, q.TotalMaxCapacity, q.Waits})
 	}
 	r.counts, err = s.Metrics(ctx)
 	return r, err
@@ -121,6 +125,8 @@ func (r *snapshot) collect(m *webapp.Metrics) {
 	}
 	r.collectPartitions(m)
 	collectPreempted(m, queues)
+	r.collectWaits(m)
+	r.activity.collect(m)
 }
 
 func (r *snapshot) collectPartitions(m *webapp.Metrics) {

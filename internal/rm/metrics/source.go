@@ -17,6 +17,7 @@ type Daemon interface {
 	NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error]
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
 	Partitions() []core.PartitionReport
+	Activity() Activity
 	// ReadQueues waits until the memory budget admits a walk over the queues, by a caller that keeps keptPerQueue bytes of each.
 	ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error)
 }

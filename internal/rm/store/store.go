@@ -19,6 +19,7 @@ import (
 	"sync"
 
 	"heddle/internal/auth"
+	"heddle/internal/histogram"
 	"heddle/internal/record"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/delegation"
@@ -32,6 +33,8 @@ type Store struct {
 	log      *slog.Logger
 	path     string // only for messages, unless there is a lock
 	db       *database
+
+	commits histogram.Operation
 
 	updateMu sync.Mutex // see writeback.go
 	lock     *os.File   // the directory's lock file; nil if the state file is unlinked
@@ -120,6 +123,9 @@ func (s *Store) Close() (err error) {
 	}
 	return err
 }
+
+// Commits counts the transactions since Open. With failover, each includes its write to ZooKeeper.
+func (s *Store) Commits() histogram.OperationSnapshot { return s.commits.Snapshot() }
 
 // AMRMKeys gives the stored keys of AMRM tokens. Their bytes must not be changed.
 func (s *Store) AMRMKeys() auth.Keys {

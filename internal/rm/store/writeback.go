@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -20,10 +21,13 @@ import (
 func (s *Store) update(f func(txn) error) error {
 	s.updateMu.Lock()
 	defer s.updateMu.Unlock()
-	if err := s.db.update(f); err != nil {
-		return err
+	began := time.Now()
+	err := s.db.update(f)
+	if err == nil {
+		err = s.keepAtPath()
 	}
-	return s.keepAtPath()
+	s.commits.Observe(time.Since(began), err)
+	return err
 }
 
 // check makes the checks of update without a write: that the file is still ours, and still at its path.
