@@ -27,7 +27,7 @@ func (p *pageBackend) Node(ctx context.Context, id yarn.NodeID) (detail core.Nod
 	return detail, nil
 }
 
-func (p *pageBackend) Waiting() (ids []yarn.AppID) {
-	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.WaitingIDs(time.Now(), lock) })
-	return ids
+func (p *pageBackend) Waiting() (waits map[yarn.AppID]core.BriefWait) {
+	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { waits = c.BriefWaits(time.Now(), lock) })
+	return waits
 }

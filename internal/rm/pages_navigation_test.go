@@ -124,7 +124,7 @@ func TestATabHasTheRowsThatReadAsItDoes(t *testing.T) {
 		r.wantRows("/cluster/apps/running", hungry.id, content.id)
 		r.wantRows("/cluster/apps/waiting", accepted.id, hungry.id)
 		r.page("/cluster/apps", http.StatusOK, "waiting</span> <small>2</small>")
-		r.page("/cluster", http.StatusOK, ">2 waiting<")
+		r.page("/cluster", http.StatusOK, ">2 waiting<", ">Cluster full</a>")
 	})
 }
 

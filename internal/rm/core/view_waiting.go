@@ -7,13 +7,20 @@ import (
 	"heddle/internal/yarn"
 )
 
-// WaitingIDs lists, in no order, the applications that have a reason to wait. They may be ACCEPTED or RUNNING.
-func (c *Core) WaitingIDs(now time.Time, lock sched.ReadLock) (ids []yarn.AppID) {
+// A BriefWait is the part of a sched.Wait that fits in a row of a list.
+type BriefWait struct {
+	Reason sched.Reason
+	Start  time.Time
+}
+
+// BriefWaits has each application that has a reason to wait. It may be ACCEPTED or RUNNING.
+func (c *Core) BriefWaits(now time.Time, lock sched.ReadLock) map[yarn.AppID]BriefWait {
+	waits := map[yarn.AppID]BriefWait{}
 	for _, a := range c.apps {
-		if a.wait(now).Reason != sched.NotWaiting {
-			ids = sched.Append(lock, ids, a.ID)
+		if w := a.wait(now); w.Reason != sched.NotWaiting {
+			waits[a.ID] = BriefWait{w.Reason, w.Start}
 		}
 		lock.Yield()
 	}
-	return ids
+	return waits
 }

@@ -3,11 +3,12 @@ package ui
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -38,7 +39,7 @@ type search struct {
 	terms   []term
 	state   string         // of the tab, if any
 	filter  yarn.AppFilter // the part that the indexes can answer
-	waiting map[yarn.AppID]bool
+	waiting map[yarn.AppID]core.BriefWait
 	only    yarn.AppID // the application that the text names by its whole id, if any
 }
 
@@ -48,7 +49,7 @@ var pastedID = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (p *Pages) newSearch(text, state string) search {
-	s := search{terms: parseTerms(text, appFields...), state: state}
+	s := search{terms: parseTerms(text, appFields...), state: state, waiting: p.backend.Waiting()}
 	f := &s.filter
 	states := appStates()
 	for i, t := range s.terms {
@@ -73,12 +74,6 @@ func (p *Pages) newSearch(text, state string) search {
 	}
 	if state != "" {
 		f.States = states[state]
-	}
-	if state == stateWaiting || slices.Contains(s.terms, term{"state", stateWaiting}) {
-		s.waiting = map[yarn.AppID]bool{}
-		for _, id := range p.backend.Waiting() {
-			s.waiting[id] = true
-		}
 	}
 	return s
 }
@@ -108,7 +103,10 @@ func (s *search) matches(r *yarn.AppReport) bool {
 }
 
 func (s *search) inState(r *yarn.AppReport, state string) bool {
-	return state == outcome(*r) || strings.EqualFold(state, r.State.String()) || state == stateWaiting && s.waiting[r.ID]
+	if state == stateWaiting {
+		return s.waiting[r.ID].Reason != sched.NotWaiting
+	}
+	return state == outcome(*r) || strings.EqualFold(state, r.State.String())
 }
 
 // isPartOfID reports whether a text is an application's number, or whole parts of its id with their underscores.

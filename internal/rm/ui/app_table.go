@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -33,14 +32,16 @@ type appRow struct {
 	Elapsed     time.Duration
 	ProgressBar length
 	Note        string
+	Wait        core.BriefWait
 	Gang        int32 // its members, if it has the tag
 }
 
-func newAppRow(view core.AppView, now time.Time) appRow {
+func newAppRow(view core.AppView, wait core.BriefWait, now time.Time) appRow {
 	tags, _ := yarn.ParseTags(view.Tags) // an application whose tags are malformed has no gang
 	row := appRow{AppView: view, Elapsed: cmp.Or(view.Finished, now).Sub(view.Submitted), ProgressBar: length(view.Progress), Gang: tags.Gang}
 	if view.Visible && view.FinalStatus != yarn.StatusSucceeded {
-		row.Note = fmt.Sprintf("%.240s", view.Diagnostics)
+		row.Wait = wait
+		row.Note = excerpt(view.Diagnostics)
 		if !view.State.Ended() {
 			row.Note = inPageUnits(row.Note)
 		}
@@ -77,7 +78,7 @@ func (t *appTable) scan(ctx context.Context, from Backend, s search, before yarn
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if s.matches(&view.AppReport) && !visit(newAppRow(view, t.Now)) || single {
+		if s.matches(&view.AppReport) && !visit(newAppRow(view, s.waiting[view.ID], t.Now)) || single {
 			break
 		}
 		seen++

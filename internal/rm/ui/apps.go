@@ -61,7 +61,7 @@ func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 		err = p.fillNewestFirst(r, &page, s)
 	}
 	page.Table.sorting = order
-	page.Tabs = p.appTabs(&page, state)
+	page.Tabs = p.appTabs(&page, state, len(s.waiting))
 	page.Hint = s.hint()
 	if state != "" && page.Query != "" {
 		page.InAllStates = page.Tabs[0].Link
@@ -102,12 +102,12 @@ func (p *Pages) fillNewestFirst(r *http.Request, page *appsPage, s search) (err 
 }
 
 // appTabs has counts only without a search, since they are the whole cluster's.
-func (p *Pages) appTabs(page *appsPage, current string) []tab {
+func (p *Pages) appTabs(page *appsPage, current string, waiting int) []tab {
 	var counts map[string]string
 	if page.Query == "" {
 		summary := p.backend.Summary()
 		counts = map[string]string{
-			"running": count(summary.Running), "accepted": count(summary.Accepted), stateWaiting: count(len(p.backend.Waiting())),
+			"running": count(summary.Running), "accepted": count(summary.Accepted), stateWaiting: count(waiting),
 		}
 	}
 	states := []string{"running", stateWaiting, "accepted", "succeeded", "failed", "killed"}

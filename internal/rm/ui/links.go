@@ -1,13 +1,6 @@
 package ui
 
-import (
-	"html/template"
-	"regexp"
-	"strings"
-	"sync"
-
-	"heddle/internal/yarn"
-)
+import "heddle/internal/yarn"
 
 // ToNode links to a node's page.
 func (v viewer) ToNode(id yarn.NodeID) string { return v.To("/cluster/node/" + id.String()) }
@@ -40,40 +33,6 @@ func (v viewer) ToUserIn(name, path string) string {
 
 // ToAttempt links to the list of attempts on an application's page.
 func (v viewer) ToAttempt(id yarn.AttemptID) string { return v.ToApp(id.App) + "#attempts" }
-
-// names finds what a message may name: an id, a queue's path, or a node after the word "on" or "node".
-// What comes before a name keeps it from being part of a setting, a path or a URL.
-var names = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s("'\[:])(?:` +
-		`((?:application|appattempt|container)_e?\d+(?:_\d+)+)|` +
-		`(root(?:\.[\w-]+)+)|` +
-		`(?:on|[Nn]ode) ([\w.-]+:\d+)\b)`)
-})
-
-// maxLinks bounds how much a message can grow by its links.
-const maxLinks = 100
-
-// Linked gives a message as HTML, with links to what it names.
-func (v viewer) Linked(message string) template.HTML {
-	var out strings.Builder
-	written := 0
-	for _, at := range names().FindAllStringSubmatchIndex(message, maxLinks) {
-		for group, linkTo := range []func(string) string{v.toID, v.ToQueue, v.toNodeNamed} {
-			start, end := at[2*group+2], at[2*group+3]
-			if start < 0 {
-				continue
-			}
-			name := message[start:end]
-			if link := linkTo(name); link != "" {
-				out.WriteString(template.HTMLEscapeString(message[written:start]))
-				out.WriteString(`<a href="` + template.HTMLEscapeString(link) + `">` + template.HTMLEscapeString(name) + "</a>")
-				written = end
-			}
-		}
-	}
-	out.WriteString(template.HTMLEscapeString(message[written:]))
-	return template.HTML(out.String())
-}
 
 // toID links to the application, attempt or container that has an id. It gives "" for any other text.
 func (v viewer) toID(text string) string {

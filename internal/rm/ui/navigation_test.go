@@ -45,7 +45,7 @@ func TestARackIsNotThoseThatBeginAsItDoes(t *testing.T) {
 }
 
 func TestAMessageLinksToWhatItNames(t *testing.T) {
-	got := string(viewer{}.Linked("<b> container_e01_1_0002_01_000003 on n1:7 went to root.a.b (application_1_0004). " +
+	got := string(viewer{}.Linked("<b>\x1b[1;31m container_e01_1_0002_01_000003 on n1:7 went to root.a.b (application_1_0004). " +
 		"The setting is yarn.scheduler.capacity.root.a.capacity; see /logs/application_1_0004."))
 	want := `&lt;b&gt; <a href="/cluster/container/container_e01_1_0002_01_000003">container_e01_1_0002_01_000003</a> on ` +
 		`<a href="/cluster/node/n1:7">n1:7</a> went to <a href="/cluster/scheduler?q=root.a.b">root.a.b</a> ` +

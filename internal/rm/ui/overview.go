@@ -33,7 +33,8 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 		layout:         layout{viewer: v, template: "overview", Title: "Overview", Section: "overview"},
 		ClusterSummary: p.backend.Summary(),
 	}
-	list := p.samples.upTo(sample{v.Now, page.ClusterSummary, len(p.backend.Waiting())})
+	all := p.newSearch("", "")
+	list := p.samples.upTo(sample{v.Now, page.ClusterSummary, len(all.waiting)})
 	ofResource := func(i int) func(*sample) point {
 		return func(s *sample) point { return point{used: s.Used[i], pending: s.Pending[i], limit: s.Size[i]} }
 	}
@@ -68,7 +69,7 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 		page.Busiest = append(page.Busiest, newQueueRow(v, yarn.Memory, q, q.AllPartitions(), 0))
 	}
 
-	page.Latest, err = p.findApps(r.Context(), v, search{}, yarn.AppID{}, overviewRows)
+	page.Latest, err = p.findApps(r.Context(), v, all, yarn.AppID{}, overviewRows)
 	return page, err
 }
 

@@ -41,8 +41,8 @@ type Backend interface {
 	// Node describes a node, with the containers that the caller may view.
 	Node(ctx context.Context, id yarn.NodeID) (core.NodeDetail, error)
 	Labels() []yarn.Label
-	// Waiting lists the applications that have a reason to wait.
-	Waiting() []yarn.AppID
+	// Waiting has the applications that have a reason to wait.
+	Waiting() map[yarn.AppID]core.BriefWait
 	// Apps yields applications that may match the filter, highest id first. If before is not zero, only lower ids are
 	// yielded. It reads only as far as the caller iterates, and the caller applies the filter.
 	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.AppView, error]

@@ -72,7 +72,10 @@ async function embed(box) {
   loading.add(box);
   const page = await load(box.dataset.from).catch(() => null);
   const content = isReading() ? null : page?.getElementById("embedded");
-  if (content) morphChildren(box, content);
+  if (content) {
+    arrange(content);
+    morphChildren(box, content);
+  }
   if (!content || !page.querySelector("main[data-static]")) loading.delete(box);
 }
 
