@@ -265,11 +265,24 @@ func (f *follower) printFromNode(ctx context.Context, r result) (err error) {
 				f.attached.lost++
 			}
 			r.Saved = true // so that no empty file stands for it
+		case s.output == nil: // it has failed, and its logs are gone
+			f.warnOnce(r.Node, s.describe())
+			r.Saved = r.Saved || f.hasSavedFailure(r)
 		}
 	}
 	r.Stdout = s.Stdout
 	r.Stderr = s.Stderr
 	return f.print(ctx, r, s.contents())
+}
+
+// hasSavedFailure reports whether the output directory has the stdout of a task that has failed, as from the first client.
+func (f *follower) hasSavedFailure(r result) bool {
+	if f.output == nil {
+		return false
+	}
+	_, failed, _ := r.files()
+	_, err := f.output.Stat(f.output.Path(failed))
+	return err == nil
 }
 
 // needsOutput reports whether any of a record's output is still to be printed or saved.

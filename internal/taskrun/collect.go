@@ -108,6 +108,7 @@ func (m *appMaster) abandon(ctx context.Context, c containerLogs, r result, resu
 		return nil
 	}
 	s := spooledResult{result: r}
+	s.discard() // r may have the sizes of output that was fetched before, and does not follow this record
 	s.Event = tryAbandoned
 	s.ExitStatus = cmp.Or(s.ExitStatus, int(yarn.ExitAborted)) // so its logs are taken as they are
 	if err := m.collecting.Acquire(ctx, 1); err != nil {

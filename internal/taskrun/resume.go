@@ -37,7 +37,7 @@ type runRecord struct {
 	Run         string            `json:"run"` // its marker
 	Application string            `json:"application,omitempty"`
 	Digests     map[string]string `json:"digests"` // by what a message calls each
-	Then        string            `json:"then"`    // a digest too
+	Then        string            `json:"then"`    // a digest too, of --then and the number of results that it reads
 }
 
 // A taskSet is a bitmap of task numbers.
@@ -84,7 +84,8 @@ func (r *run) newRecord(ctx context.Context) runRecord {
 	if r.job.Gang {
 		kind = fmt.Sprint("gang of ", r.job.Copies)
 	}
-	return runRecord{Run: r.spec.marker(), Then: digest(r.job.Then), Digests: map[string]string{
+	then := []string{r.job.Then, strconv.Itoa(r.spec.Tasks)}
+	return runRecord{Run: r.spec.marker(), Then: digest(then), Digests: map[string]string{
 		"the command": digest(r.job.Command), "--env": digest(r.job.Env), "--image": digest(image),
 		"a --file or --archive": digest(files), "what the tasks are": digest(kind),
 	}}

@@ -127,14 +127,30 @@ func (m *appMaster) describe(t task) (am.Request, am.Process) {
 func (m *appMaster) runOnce(ctx, wanted context.Context, c *am.Container, p am.Process, r *result, results chan<- spooledResult) error {
 	defer c.Release()
 	began := time.Now()
-	wanted, cancel := m.withTimeout(wanted)
-	defer cancel()
 	if err := m.start(ctx, c, p, r, results); err != nil {
 		return err
 	}
+	started := time.Now()
+	wanted, cancel := m.withTimeout(wanted)
+	defer cancel()
 	err := m.await(ctx, wanted, c, r)
 	r.Took = time.Since(began)
-	return err
+	if err != nil {
+		return err
+	}
+	return m.excuseLateStart(r, time.Since(started))
+}
+
+// excuseLateStart turns a kill at the cluster's time limit into an error that is not the task's own, if the try has had under
+// nine tenths of --timeout. That limit counts from the grant, so a node that is slow to start a try uses it up.
+func (m *appMaster) excuseLateStart(r *result, ran time.Duration) error {
+	if r.ExitStatus != int(yarn.ExitTimeLimit) || ran >= m.Timeout-m.Timeout/10 {
+		return nil
+	}
+	r.ExitStatus = 0
+	r.Diagnostics = ""
+	return fmt.Errorf("it was started so late that its container's time limit came after %v of --timeout %v",
+		ran.Round(time.Millisecond), m.Timeout)
 }
 
 // withTimeout bounds a try by --timeout.
