@@ -19,7 +19,9 @@ import (
 const (
 	maxPendingResources = 1000
 	// maxResources bounds those that a container may gather after its launch, with the ones that it has or has failed to get.
-	maxResources        = 10_000
+	maxResources = 10_000
+	// maxNameBytes bounds the names of their links, and the paths of those that are still to come. All are in one record of the journal.
+	maxNameBytes        = 4 << 20
 	parallelLateFetches = 4
 )
 
@@ -28,6 +30,7 @@ type lateLocalization struct {
 	ctx    context.Context // made on demand; ends with the container
 	cancel context.CancelFunc
 
+	fetches          int // under way, with those of a link that a later call has given to another resource
 	reinitialization *yarn.ReInitializeRequest
 	pending          map[string]yarn.LocalResource // by the name of the link
 	failed           map[string]string             // the diagnostics, likewise
@@ -78,9 +81,28 @@ func (c *container) resumeLateLocalization() {
 	}
 }
 
-func (c *container) checkResourceCount(more int) error {
-	if total := len(c.lease.Dirs()) + len(c.late.pending) + len(c.late.failed) + more; more > 0 && total > maxResources {
+// checkResourceLimits refuses more resources than a container may gather. The caller holds the lock.
+func (c *container) checkResourceLimits(more map[string]yarn.LocalResource) error {
+	if len(more) == 0 {
+		return nil
+	}
+	held := max(len(c.lease.Dirs()), len(c.lease.Paths)) // links may share a copy, and a replaced copy has none
+	if total := held + len(c.late.pending) + len(c.late.failed) + len(more); total > maxResources {
 		return fmt.Errorf("it would have %d resources, and the limit is %d; put some in an archive", total, maxResources)
+	}
+	size := 0
+	for _, links := range []map[string]string{c.lease.Paths, c.late.failed} {
+		for link := range links {
+			size += len(link)
+		}
+	}
+	for _, resources := range []map[string]yarn.LocalResource{c.late.pending, more} {
+		for link, r := range resources {
+			size += len(link) + len(r.URL.Path) + len(r.Pattern)
+		}
+	}
+	if size > maxNameBytes {
+		return fmt.Errorf("the names of its resources would take %d bytes, and the limit is %d; put some in an archive", size, maxNameBytes)
 	}
 	return nil
 }
@@ -92,10 +114,10 @@ func (c *container) localizeLate(resources map[string]yarn.LocalResource) error 
 		return err
 	}
 	maps.DeleteFunc(resources, func(link string, r yarn.LocalResource) bool { return c.late.pending[link] == r }) // a repeated call
-	if total := len(c.late.pending) + len(resources); total > maxPendingResources {
+	if total := c.late.fetches + len(resources); total > maxPendingResources {
 		return fmt.Errorf("it would wait for %d resources, and the limit is %d; ask for fewer at a time", total, maxPendingResources)
 	}
-	if err := c.checkResourceCount(len(resources)); err != nil {
+	if err := c.checkResourceLimits(resources); err != nil {
 		return err
 	}
 	if c.late.pending == nil {
@@ -111,6 +133,7 @@ func (c *container) localizeLate(resources map[string]yarn.LocalResource) error 
 func (c *container) fetchLate(resources map[string]yarn.LocalResource) {
 	credentials := c.launchContext.Credentials
 	inImage := c.bundle != ""
+	c.late.fetches += len(resources)
 	c.runLate(func(ctx context.Context) {
 		owner, ownerErr := c.owner(ctx, credentials)
 		var group errgroup.Group
@@ -123,6 +146,7 @@ func (c *container) fetchLate(resources map[string]yarn.LocalResource) {
 				}
 				c.m.mu.Lock()
 				defer c.m.mu.Unlock()
+				c.late.fetches--
 				if c.awaits(ctx, link, resource) {
 					delete(c.late.pending, link)
 					c.late.setOutcome(link, err)

@@ -234,6 +234,9 @@ func (p containerProtocol) change(ctx context.Context, id yarn.ContainerID, verb
 	if c == nil {
 		return m.notRunningError(id)
 	}
+	if c.app.User != callerOf(ctx).User { // any user may submit under an id that the ResourceManager has forgotten
+		return yarn.ErrRefused.Errorf("cannot %s %s: on this node its application's id is still another user's", verb, id)
+	}
 	err := c.checkChangeable()
 	if err == nil {
 		err = do(c)

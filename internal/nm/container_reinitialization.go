@@ -49,7 +49,7 @@ func (r *relaunchState) relaunchNow() {
 // for good if one cannot be fetched.
 func (c *container) reinitialize(request yarn.ReInitializeRequest) error {
 	_, refusal := c.m.imageRequest(request.Launch)
-	if err := errors.Join(launch.Check(request.Launch), refusal, c.checkResourceCount(len(request.Launch.Resources))); err != nil {
+	if err := errors.Join(launch.Check(request.Launch), refusal, c.checkResourceLimits(request.Launch.Resources)); err != nil {
 		return err
 	}
 	if len(request.Launch.Credentials) == 0 {

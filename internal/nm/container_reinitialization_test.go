@@ -166,6 +166,8 @@ func TestOnlyItsApplicationChangesAContainer(t *testing.T) {
 		wantError(t, err, "another application")
 	}
 	wantError(t, other.Restart(t.Context(), other.grant().ID), "not handled")
+	underTheSameID := c.amWith(1, c.nmTokenKeys.NMToken(attemptOf(1), c.node.ID(), "bob"))
+	wantError(t, underTheSameID.reinitialize(id, shell("true"), true), "another user's")
 }
 
 func TestLateResourcesAreLinkedOneByOne(t *testing.T) {
@@ -231,6 +233,29 @@ func TestFetchingGoesOnAfterARestart(t *testing.T) {
 	if got := read(t, c.workDir(id)+"/late"); got != "late" {
 		t.Errorf("the late resource is %q", got)
 	}
+}
+
+func TestLateResourcesAreBounded(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	defer silent.Close()
+	c := startCluster(t, map[string]string{"fs.defaultFS": "hdfs://" + silent.Addr().String()})
+	m := c.am(1)
+	id := m.start(version(t, "a"))
+	m.awaitLaunches(id, "a")
+	resource := resourceNamed(t, "x")["x"]
+	resource.URL.Scheme = ""
+	wantError(t, m.localize(id, map[string]yarn.LocalResource{strings.Repeat("n", maxNameBytes): resource}), "the names of its resources")
+	sameLinks := func(size int64) map[string]yarn.LocalResource {
+		resource.Size = size
+		resources := map[string]yarn.LocalResource{}
+		for i := range maxPendingResources / 2 {
+			resources[fmt.Sprint(i)] = resource
+		}
+		return resources
+	}
+	ok(t, m.localize(id, sameLinks(1)), m.localize(id, sameLinks(2)))
+	wantError(t, m.localize(id, sameLinks(3)), "the limit is 1000")
 }
 
 // The container ignores SIGTERM, so the journal that the next run gets is from the middle of the restart.

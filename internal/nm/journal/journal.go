@@ -5,8 +5,8 @@
 // that is queued in one write. Appends are not synced: the kernel outlives a killed process, and if the machine dies,
 // so do its containers.
 //
-// The file is rewritten with only the current lines at each start, whenever most of it has become obsolete, and if it
-// is deleted or replaced while the node runs. docs/node-restart.md describes the format.
+// The file is rewritten with only the current lines at each start, whenever most of it has become obsolete, some minutes
+// after a change, and if it is deleted or replaced while the node runs. docs/node-restart.md describes the format.
 //
 // Hadoop: NMLeveldbStateStoreService.
 package journal
@@ -41,6 +41,8 @@ const (
 	slack = 1 << 20
 	// retryGap keeps a failing disk from costing a whole rewrite at every change.
 	retryGap = time.Second
+	// purgeDelay is how long an obsolete line may stay in the file. That of a container has its credentials and environment.
+	purgeDelay = 5 * time.Minute
 )
 
 // A Key names a record. Neither part may hold a slash or white space. Without a Name, it stands for the whole group.
@@ -62,7 +64,8 @@ type Journal struct {
 	writing         sync.Mutex
 	file            *os.File
 	size, rewriteAt int
-	failure         error // of the last write; the file then lacks changes, and must be rewritten
+	firstAppend     time.Time // since the last rewrite; zero if there has been none
+	failure         error     // of the last write; the file then lacks changes, and must be rewritten
 	failed          time.Time
 	locked          fs.FileInfo // the directory
 	release         func()
@@ -186,6 +189,9 @@ func (j *Journal) append(lines []byte) error {
 		return err
 	}
 	j.size += len(lines)
+	if j.firstAppend.IsZero() {
+		j.firstAppend = time.Now()
+	}
 	if !j.isIntact() {
 		return j.rewrite()
 	}
@@ -214,9 +220,19 @@ func (j *Journal) checkWhileIdle(ctx context.Context) {
 		select {
 		case <-ticker.C:
 			_ = j.Check() // Check logs a failure itself
+			j.purge()
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// purge rewrites a file that may have had obsolete lines for purgeDelay.
+func (j *Journal) purge() {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	if j.failure == nil && !j.firstAppend.IsZero() && time.Since(j.firstAppend) >= purgeDelay {
+		j.recordWriteResult(j.rewrite())
 	}
 }
 
@@ -261,6 +277,7 @@ func (j *Journal) rewrite() error {
 	_ = j.file.Close() // nil at first, and obsolete later
 	j.file = fresh
 	j.size = len(text)
+	j.firstAppend = time.Time{}
 	j.rewriteAt = 2*len(text) + slack
 	if wasLost && j.failure == nil {
 		j.log.Warn("the node's state was deleted, moved or replaced, and has been written back", "file", j.path)

@@ -83,6 +83,22 @@ func TestTheLastLineHoldsAndTheFileStaysSmall(t *testing.T) {
 	open(t, dir, nil)
 }
 
+func TestAnObsoleteLineLeavesTheFileOfAQuietNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j, _ := open(t, t.TempDir(), nil)
+		j.Put(Key{"a", "secret"}, number(1))
+		j.Put(Key{"a", "kept"}, number(2))
+		j.Flush()
+		j.Delete(Key{"a", "secret"})
+		j.Flush()
+		time.Sleep(purgeDelay + 2*retryGap)
+		text, err := os.ReadFile(j.path)
+		if err != nil || bytes.Contains(text, []byte("a/secret")) || !bytes.Contains(text, []byte("a/kept")) {
+			t.Errorf("the file has %q, %v", text, err)
+		}
+	})
+}
+
 func TestDamageCostsOnlyItsOwnRecord(t *testing.T) {
 	dir := t.TempDir()
 	j, _ := open(t, dir, nil)
