@@ -39,12 +39,20 @@ func (l logRange) begin(w http.ResponseWriter, log sentLog) (content io.Writer, 
 	return deadlineWriter{w}, func() {}
 }
 
-// skipPruned moves the start of a range to the first byte that the store still keeps, and says so in the header. The other
-// formats keep their start, and get a note in their text.
-func skipPruned(w http.ResponseWriter, format logFormat, from, firstKept int64) int64 {
-	if _, isRange := format.(logRange); !isRange || firstKept <= from {
-		return from
+// startLater moves the start of a range past bytes that the store does not give, and says so in the header. It reports false for
+// the other formats, which keep their start and get a note in their text. Nothing may have been sent yet.
+func startLater(w http.ResponseWriter, format logFormat, offset int64) bool {
+	_, isRange := format.(logRange)
+	if isRange {
+		w.Header().Set(protocol.LogOffsetHeader, strconv.FormatInt(offset, 10))
 	}
-	w.Header().Set(protocol.LogOffsetHeader, strconv.FormatInt(firstKept, 10))
-	return firstKept
+	return isRange
+}
+
+// skipPruned gives the offset from which to send a stored log whose start may have been deleted.
+func skipPruned(w http.ResponseWriter, format logFormat, from, firstKept int64) int64 {
+	if firstKept > from && startLater(w, format, firstKept) {
+		return firstKept
+	}
+	return from
 }

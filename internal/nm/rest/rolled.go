@@ -52,7 +52,9 @@ func serveRolled(w http.ResponseWriter, r *http.Request, q logRequest, view logs
 			}
 			return err
 		})
-		noteMissing(out, local-from-written, err)
+		if written > 0 || !startLater(w, q.format, local) {
+			noteMissing(out, local-from-written, err)
+		}
 	}
 	if err := log.CopyLocal(out, local, to); err != nil {
 		panic(http.ErrAbortHandler) // so that the client sees that the body was cut short

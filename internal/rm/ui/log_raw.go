@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"fmt"
 	"mime"
 	"net/http"
 
@@ -50,13 +51,16 @@ func (l *rawLog) send(r *http.Request, file logFile) error {
 	return err
 }
 
-func (l *rawLog) begin(int64) {
+func (l *rawLog) begin(offset int64) {
 	l.begun = true
 	setSecurityHeaders(l.w)
 	l.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	l.w.Header().Set("Cache-Control", "no-store")
 	if l.saveAs != "" {
 		l.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": l.saveAs}))
+	}
+	if offset > 0 {
+		fmt.Fprintf(l.w, "[heddle: the first %d bytes are no longer kept, or cannot be read now]\n", offset)
 	}
 }
 

@@ -157,14 +157,15 @@ func (w watchedWriter) Write(p []byte) (int, error) {
 // maxScans is how many searches and lists of tasks are read at once. Each keeps a processor busy.
 const maxScans = 2
 
-// beginScan waits for a turn to read the whole of a log.
-func (p *Pages) beginScan(ctx context.Context) (end func(), err error) {
+// scan waits for a turn to read the whole of a log.
+func (p *Pages) scan(ctx context.Context, read func() error) error {
 	select {
 	case p.scans <- struct{}{}:
-		return func() { <-p.scans }, nil
+		defer func() { <-p.scans }()
+		return read()
 	case <-time.After(20 * time.Second):
-		return nil, errors.New("the ResourceManager is busy with the searches of others; try again")
+		return errors.New("the ResourceManager is busy with the searches of others; try again")
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }

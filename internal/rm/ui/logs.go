@@ -115,18 +115,19 @@ func (f logFile) preference() int {
 func (p *Pages) viewLog(ctx context.Context, v viewer, app *yarn.AppReport, c *core.ContainerRecord, q logQuery) logViewer {
 	blank := logViewer{viewer: v, logQuery: q, Container: c.ID, NodeHTTP: c.NodeHTTP}
 	log := blank
-	if q.listsMatches() {
-		end, err := p.beginScan(ctx)
-		if err != nil {
-			log.Problem = err.Error()
-			return log
-		}
-		defer end()
-	}
 	err := p.readLogs(ctx, v, app, c, func(source logSource) error {
 		listed := log.Files
 		log = blank
-		err := log.read(source)
+		err := log.read(source, func(file logFile) (err error) {
+			if !q.listsMatches() {
+				log.Window, err = readWindow(file, q.place, q.Search)
+				return err
+			}
+			return p.scan(ctx, func() error {
+				log.Found, err = searchLog(file, q.Search, q.past)
+				return err
+			})
+		})
 		if len(log.Files) == 0 {
 			log.Files = listed
 		}
@@ -139,11 +140,11 @@ func (p *Pages) viewLog(ctx context.Context, v viewer, app *yarn.AppReport, c *c
 	return log
 }
 
-// read passes over the logs once. Without a name, it reads each log that is the best so far.
-func (l *logViewer) read(source logSource) error {
+// read passes over the logs once. Without a name, it shows each log that is the best so far.
+func (l *logViewer) read(source logSource, show func(logFile) error) error {
 	l.Aggregated = source.aggregated
 	best := -1
-	err := source.each(func(file logFile) (err error) {
+	err := source.each(func(file logFile) error {
 		chosen := file.Name == l.File || l.File == "" && file.preference() > best
 		if chosen || len(l.Files) < maxTabs {
 			l.Files = append(l.Files, file)
@@ -155,12 +156,7 @@ func (l *logViewer) read(source logSource) error {
 		}
 		best = file.preference()
 		l.Name = file.Name
-		if l.listsMatches() {
-			l.Found, err = searchLog(file, l.Search, l.past)
-		} else {
-			l.Window, err = readWindow(file, l.place, l.Search)
-		}
-		return err
+		return show(file)
 	})
 	switch {
 	case err != nil:
@@ -169,8 +165,9 @@ func (l *logViewer) read(source logSource) error {
 		return errNoLogs
 	case best < 0:
 		return errNoSuchLog(l.File)
-	case l.File == "" && best == 0 && l.Window.Size == 0:
+	case l.File == "" && best == 0: // a follower would keep to it, and miss the program's own logs
 		l.Name = ""
+		l.Window = logWindow{}
 	}
 	return nil
 }

@@ -303,8 +303,8 @@ func TestAFollowerKeepsItsLogAndGetsOnlyWhatIsNew(t *testing.T) {
 	c := newOneContainer(t)
 	c.onHeddlesNode()
 	c.write("prelaunch.err", "")
-	next := nextOf(c.show(containerPath, "It has written nothing yet"))
 	c.write("launch_container.sh", "exec")
+	next := nextOf(c.show(containerPath, "It has written nothing yet"))
 	c.write("stdout", "")
 	c.write("stderr", "")
 	next = nextOf(c.show(next, "stdout is empty"))
@@ -372,6 +372,7 @@ func TestAggregatedLogTakesOverFromTheNode(t *testing.T) {
 	c.report.LogStatus = yarn.LogsRunning
 	c.show(containerPath, "kept\n", "!lost", "earlier bytes are no longer kept", "from the aggregated logs")
 	c.show(containerPath+"?q=kept", "at=100000")
+	c.show(containerPath+"/logs/stdout", "the first 100000 bytes are no longer kept", "\nkept\n")
 }
 
 func TestEscapeSequencesBecomeStylesOrNothing(t *testing.T) {

@@ -105,16 +105,11 @@ func (p *Pages) readTasks(ctx context.Context, v viewer, d *core.AppDetail, want
 	if am.ID == (yarn.ContainerID{}) {
 		return &table, 0, nil
 	}
-	end, err := p.beginScan(ctx)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer end()
 	err = p.readLogs(ctx, v, &d.Report, &am, func(source logSource) error {
 		table = wanted
 		return source.with(tasklist.LogName, func(file logFile) error {
 			size = file.Size
-			return table.read(file)
+			return p.scan(ctx, func() error { return table.read(file) })
 		})
 	})
 	return &table, size, err
