@@ -14,6 +14,7 @@ import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.client.cli.ApplicationCLI;
 import org.apache.hadoop.yarn.client.cli.ClusterCLI;
 import org.apache.hadoop.yarn.client.cli.LogsCLI;
+import org.apache.hadoop.yarn.client.cli.NodeAttributesCLI;
 import org.apache.hadoop.yarn.client.cli.NodeCLI;
 import org.apache.hadoop.yarn.client.cli.QueueCLI;
 import org.apache.hadoop.yarn.client.cli.RMAdminCLI;
@@ -51,6 +52,8 @@ public class Commands {
         return run(new QueueCLI(), args);
       case "cluster":
         return run(new ClusterCLI(), args);
+      case "nodeattributes":
+        return ToolRunner.run(new NodeAttributesCLI(), args);
       case "rmadmin":
         return ToolRunner.run(new RMAdminCLI(), args);
       case "logs":
