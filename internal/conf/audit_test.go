@@ -222,6 +222,18 @@ func TestASettingIsALossOnlyWhereHadoopWouldUseIt(t *testing.T) {
 	}
 }
 
+func TestTheSettingsOfHadoopsStoreAreToBeKept(t *testing.T) {
+	said := Harmless(FromMap(map[string]string{
+		rm + "recovery.enabled": "true", rm + "store.class": "org.x.ZKRMStateStore", rm + "ha.enabled": "false",
+		rm + "zk-state-store.parent-path": "/rm", rm + "zk-auth": "digest:a:b", "hadoop.zk.address": "zk:2181",
+	}), Both)
+	for _, name := range []string{rm + "zk-state-store.parent-path", rm + "zk-auth", "hadoop.zk.address"} {
+		if !slices.ContainsFunc(said, func(e *Error) bool { return e.At.Name == name && strings.Contains(e.Problem, "keep it") }) {
+			t.Errorf("%s: got %v", name, said)
+		}
+	}
+}
+
 func TestOneWarningNamesAllTheSettingsOfAFeature(t *testing.T) {
 	const untracked = rm + "node-removal-untracked."
 	warnings, err := Audit(FromMap(map[string]string{untracked + "timeout-ms": "1", untracked + "remove-on-refresh": "true"}), Both)

@@ -129,6 +129,8 @@ func (c *Config) assessConditional(p Property, name string) assessment {
 		return v
 	}
 	switch {
+	case failoverSettings.match(name) && (patterns{rm + "zk-*", "hadoop.zk.*"}).match(name) && usesZKStore(c):
+		return harmless(p, forHadoopsStore)
 	case failoverSettings.match(name) && strings.EqualFold(c.value(rm+"ha.enabled"), "false"):
 		return harmless(p, withoutFailover) // the operator has switched it off, and knows
 	case failoverSettings.match(name) && !(patterns{rm + "ha.*", "heddle.*"}).match(name):

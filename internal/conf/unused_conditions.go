@@ -17,6 +17,10 @@ func usesTimelineV2(c *Config) bool {
 	return usesTimeline(c) && slices.ContainsFunc(versions, func(version string) bool { return !strings.HasPrefix(version, "1") })
 }
 
+func usesZKStore(c *Config) bool {
+	return c.isTrue(rm+"recovery.enabled") && isValue(c.value(rm+"store.class"), "ZKRMStateStore")
+}
+
 // losesRemoteStore reports whether Hadoop keeps its state off the ResourceManager's machine, and Heddle would not.
 func losesRemoteStore(c *Config) bool {
 	if !c.isTrue(rm+"recovery.enabled") || c.isTrue(rm+"ha.enabled") {

@@ -1,6 +1,9 @@
 package conf
 
-const onlyWithKerberos = "it counts only with Kerberos"
+const (
+	onlyWithKerberos = "it counts only with Kerberos"
+	forHadoopsStore  = "`heddle state import` and the guard at start-up find Hadoop's store by it, so keep it until that store is deleted"
+)
 
 // harmlessSettings make no difference here, whatever their values. The first group that lists a name gives the reason.
 var harmlessSettings = []struct {
@@ -23,7 +26,7 @@ var harmlessSettings = []struct {
 		"yarn.timeline-service.enabled", "yarn.timeline-service.version*",
 	}},
 	{"it counts only with yarn.timeline-service.enabled", patterns{"*.system-metrics-publisher.enabled"}},
-	{"it names Hadoop's store, which only `heddle state import` reads", patterns{
+	{forHadoopsStore, patterns{
 		rm + "store.class", rm + "fs.state-store.uri", rm + "leveldb-state-store.path", rm + "zk-state-store.parent-path",
 	}},
 	{"it counts only with CORS, which is off for this daemon", patterns{"hadoop.http.cross-origin.*"}},
