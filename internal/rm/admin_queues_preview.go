@@ -22,7 +22,8 @@ func (a *adminService) previewRefresh(ctx context.Context, readCandidate interna
 	var candidate conf.Candidate
 	if readCandidate != nil {
 		var err error
-		if candidate, err = readCandidate(); err != nil {
+		candidate, err = readCandidate()
+		if err != nil {
 			return preview, err
 		}
 	}
@@ -30,7 +31,8 @@ func (a *adminService) previewRefresh(ctx context.Context, readCandidate interna
 	var current, next sched.Config
 	err := a.reload(func(c *conf.Config) (err error) {
 		if readCandidate != nil {
-			if c, err = withCandidate(c, candidate); err != nil {
+			c, err = withCandidate(c, candidate)
+			if err != nil {
 				return err
 			}
 		}

@@ -172,9 +172,16 @@ func (r restResource) resource() yarn.Resource { return yarn.Size(r.Memory, r.VC
 type restQueue struct {
 	QueueName, QueuePath                      string
 	MinResources, MaxResources, FairResources restResource
-	RootQueue                                 *restQueue
-	Queues, ChildQueues                       struct{ Queue []restQueue }
-	Capacities                                struct {
+	UsedResources, ReservedResources          restResource
+	Resources                                 struct {
+		ResourceUsagesByPartition []struct {
+			PartitionName           string
+			Used, Reserved, Pending restResource
+		}
+	}
+	RootQueue           *restQueue
+	Queues, ChildQueues struct{ Queue []restQueue }
+	Capacities          struct {
 		QueueCapacitiesByPartition []struct {
 			PartitionName                              string
 			EffectiveMinResource, EffectiveMaxResource restResource
@@ -329,5 +336,44 @@ func TestThePageShowsAUserWhoIsOverTheLimit(t *testing.T) {
 		r.submit("a").register().allocate(asking(20))
 		time.Sleep(time.Second)
 		r.page("/cluster/scheduler", http.StatusOK, `<td class="n">7 GB</td><td class="n warn">over limit of 6 GB`, "<b>1</b> User limit")
+	})
+}
+
+func TestAReservationIsShownApartFromWhatIsHeld(t *testing.T) {
+	withRig(t, nil, func(r *rig) {
+		r.node(1)
+		r.node(2)
+		holder := r.submit("default").register()
+		holder.allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{
+			{ResourceName: yarn.Anywhere, Size: gb(3, 1), Count: 2},
+			{ResourceName: yarn.Anywhere, Size: gb(2, 1), Count: 1, Priority: 1},
+		}})
+		time.Sleep(time.Second)
+		r.page("/cluster", http.StatusOK, "6 GB of 8 GB", "2 GB of it reserved")
+		r.page("/cluster/scheduler", http.StatusOK, "<b>2 GB</b> reserved", "6 GB and 2 GB reserved")
+		r.page("/cluster/app/"+holder.id.String(), http.StatusOK, "<dt>Reserved</dt><dd>2 GB")
+	})
+}
+
+func TestTheBusiestQueueMayBeInAnyPartition(t *testing.T) {
+	withRig(t, nestedWithLabel, func(r *rig) {
+		r.addNodes(true)
+		r.submit("default").register().allocate(asking(2))
+		onLabel := asking(12)
+		onLabel.Asks[0].Label = "gpu"
+		r.submit("root.p.x").register().allocate(onLabel)
+		time.Sleep(time.Second)
+		_, busiest, _ := strings.Cut(r.page("/cluster", http.StatusOK), "Busiest queues")
+		first, _, _ := strings.Cut(busiest, "</tr>")
+		for _, want := range []string{"root.p.x", "label=gpu", "12 GB"} {
+			if !strings.Contains(first, want) {
+				t.Errorf("the busiest queue lacks %q: %s", want, first)
+			}
+		}
+		_, elsewhere, _ := strings.Cut(r.page("/cluster/scheduler?label=gpu", http.StatusOK), `id="queue-root.default"`)
+		elsewhere, _, _ = strings.Cut(elsewhere, "</details>")
+		if !strings.Contains(elsewhere, ">0</a>") || !strings.Contains(elsewhere, "No live application in this partition") {
+			t.Errorf("a queue whose application is in another partition reads %s", elsewhere)
+		}
 	})
 }

@@ -38,14 +38,6 @@ type reservationManager struct {
 
 func (n *Node) isReserved() bool { return n.reservation.ask != nil }
 
-// Reservation returns the application for which the node is reserved, or nil, and the size of the container.
-func (n *Node) Reservation() (*App, yarn.Resource) {
-	if !n.isReserved() {
-		return nil, yarn.Resource{}
-	}
-	return n.reservation.ask.App, n.reservation.size
-}
-
 // reservationUsable reports whether the ask that reserved n could still be granted there.
 func (n *Node) reservationUsable() bool {
 	k := n.reservation.ask

@@ -171,10 +171,7 @@ type NodeReport struct {
 	ContainersUse Utilization
 	Software      NodeSoftware     // zero from Hadoop's ResourceManager
 	Tags          map[string]int32 // its containers, counted by allocation tag; RPC does not carry them
-
-	// The container for which the node is reserved, if it is. RPC does not carry it, and Used does not include it.
-	Reserved    Resource
-	ReservedFor AppID
+	Reserved      Resource         // the size of the container for which it is reserved; not in Used, and RPC does not carry it
 }
 
 // ClusterMetrics counts nodes by state. Nodes counts those that are running, unhealthy or decommissioning. Hadoop:

@@ -47,10 +47,8 @@ func (n *node) report() yarn.NodeReport {
 		r.Used = n.schedNode.Used
 		r.Containers = int32(n.schedNode.Containers)
 		r.Tags = n.schedNode.TagCounts()
-		if app, size := n.schedNode.Reservation(); app != nil {
-			r.Reserved = size
-			r.ReservedFor = app.ID
-		}
+		reserved, _ := n.schedNode.Bookings()
+		r.Reserved = reserved.Size
 	}
 	return r
 }
