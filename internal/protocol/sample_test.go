@@ -120,8 +120,9 @@ func makeValid(p any) {
 	case *yarn.AppReport:
 		v.Attempt.App = v.ID
 		v.EmptyLabel = false
-	case *yarn.NodeReport: // only REST shows them
+	case *yarn.NodeReport: // only the web port shows them
 		v.Tags = nil
+		v.Reserved = yarn.Resource{}
 	case *yarn.QueueStats: // the message has no fields for custom types
 		for _, r := range []*yarn.Resource{&v.Available, &v.Allocated, &v.Pending, &v.Reserved} {
 			r[yarn.FirstCustom] = 0

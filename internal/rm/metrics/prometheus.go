@@ -30,6 +30,8 @@ type snapshot struct {
 	partitions []core.PartitionReport
 	queues     []queue
 	activity   Activity
+
+	inPartitions []queueInPartition
 }
 
 // ServePrometheus is the route /metrics.
@@ -42,9 +44,11 @@ func (s Source) ServePrometheus(w http.ResponseWriter, r *http.Request) {
 	webapp.Prometheus(found.collect)(w, r)
 }
 
+// bytesPerSample is the memory that one line of a scrape takes.
+const bytesPerSample = 256
+
 // scrapeBytesPerQueue is the memory that a scrape holds for each queue until it has been sent.
 func (s Source) scrapeBytesPerQueue() int {
-	const bytesPerSample = 256
 	const otherSamples = 5                        // submitted, and the four of preemption
 	const waitSamples = histogram.WaitBuckets + 4 // the longest wait, and a few reasons
 	samples := len(liveApps) + len(endedApps) + len(containers) + len(amounts)*s.Types.Len() + otherSamples + waitSamples
@@ -52,14 +56,19 @@ func (s Source) scrapeBytesPerQueue() int {
 }
 
 func (s Source) read(ctx context.Context) (*snapshot, error) {
-	readQueue, err := s.ReadQueues(ctx, s.scrapeBytesPerQueue())
+	partitions := s.Partitions()
+	readQueue, err := s.ReadQueues(ctx, s.scrapeBytesPerQueue()+s.partitionBytesPerQueue(len(partitions)))
 	if err != nil {
 		return nil, err
 	}
-	r := &snapshot{types: s.Types, partitions: s.Partitions(), activity: s.Activity()}
+	r := &snapshot{types: s.Types, partitions: partitions, activity: s.Activity()}
 	scope := sched.ViewScope{Stats: true, TotalCapacity: true, Children: true, Waits: true}
+	if len(partitions) > 1 {
+		scope.Labels = core.LabelsOf(partitions)
+	}
 	for q := range walk(readQueue, func(string) sched.ViewScope { return scope }) {
 		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.TotalGuaranteed, q.TotalMaxCapacity, q.Waits})
+		r.inPartitions = appendPartitions(r.inPartitions, q)
 	}
 	r.counts, err = s.Metrics(ctx)
 	return r, err
@@ -124,6 +133,7 @@ func (r *snapshot) collect(m *webapp.Metrics) {
 		addAll(m, queues, amounts, func(r yarn.Resource) int64 { return r[yarn.FirstCustom+i] }, "resource", name)
 	}
 	r.collectPartitions(m)
+	collectQueuesByPartition(m, r.inPartitions, r.types)
 	collectPreempted(m, queues)
 	r.collectWaits(m)
 	r.activity.collect(m)
@@ -140,6 +150,7 @@ func (r *snapshot) collectPartitions(m *webapp.Metrics) {
 			m.Add(float64(p.Size[i]), "label", p.Name, "resource", r.types.Name(i), "state", "total")
 			m.Add(float64(p.Used[i]), "label", p.Name, "resource", r.types.Name(i), "state", "allocated")
 			m.Add(float64(p.Pending[i]), "label", p.Name, "resource", r.types.Name(i), "state", "pending")
+			m.Add(float64(p.Reserved[i]), "label", p.Name, "resource", r.types.Name(i), "state", "reserved")
 		}
 	}
 }
