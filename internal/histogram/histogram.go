@@ -68,9 +68,12 @@ type Latency struct {
 }
 
 // Observe counts a duration, which must not be negative.
-func (l *Latency) Observe(d time.Duration) {
-	l.counts[bucketOf(latencyBounds[:], d)].Add(1)
-	l.nanoseconds.Add(uint64(d))
+func (l *Latency) Observe(d time.Duration) { l.ObserveMany(d, 1) }
+
+// ObserveMany counts a sampled duration that stands for n.
+func (l *Latency) ObserveMany(d time.Duration, n uint64) {
+	l.counts[bucketOf(latencyBounds[:], d)].Add(n)
+	l.nanoseconds.Add(uint64(d) * n)
 }
 
 // Snapshot copies the histogram. Its sum may differ from its counts by the durations that are being observed meanwhile.

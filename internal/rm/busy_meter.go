@@ -16,8 +16,8 @@ type busyMeter struct {
 	}
 }
 
-// add counts work that began at start, and has just ended, in the second of its end.
-func (m *busyMeter) add(start time.Time) {
+// add counts work that began at start, and has just ended, in the second of its end. It returns how long the work took.
+func (m *busyMeter) add(start time.Time) time.Duration {
 	busy := time.Since(start)
 	unix := start.Add(busy).Unix()
 	m.mu.Lock()
@@ -28,6 +28,7 @@ func (m *busyMeter) add(start time.Time) {
 		second.busy = 0
 	}
 	second.busy += busy
+	return busy
 }
 
 func (m *busyMeter) percent() int {

@@ -67,7 +67,8 @@ func (l *eventLoop) run(ctx context.Context, ready func()) error {
 // left scheduling work undone, the next takes the rest of the batch. Otherwise every few inputs would be followed by a full
 // turn of that work, while the priority lane waited for the end of the batch.
 func (l *eventLoop) handleBatch(envelopes []envelope) time.Time {
-	defer l.busy.add(time.Now())
+	start := time.Now()
+	var elapsed time.Duration // when the last turn ended
 	behind := false
 	for {
 		n := len(envelopes)
@@ -77,9 +78,13 @@ func (l *eventLoop) handleBatch(envelopes []envelope) time.Time {
 		wake := l.turn(envelopes[:n])
 		envelopes = envelopes[n:]
 		if len(envelopes) == 0 {
+			l.turns.Observe(l.busy.add(start) - elapsed)
 			return wake
 		}
-		behind = !wake.IsZero() && time.Until(wake) <= 0
+		began := elapsed
+		elapsed = time.Since(start)
+		l.turns.Observe(elapsed - began)
+		behind = !wake.IsZero() && wake.Sub(start) <= elapsed
 	}
 }
 
@@ -94,8 +99,7 @@ func (l *eventLoop) turn(envelopes []envelope) time.Time {
 		l.batch = append(l.batch, core.Event{Ticket: ticket, Input: e.input})
 	}
 	l.lock.turns.Lock()
-	now := time.Now()
-	effects := l.core.Turn(now, l.batch)
+	effects := l.core.Turn(time.Now(), l.batch)
 	l.lock.turns.Unlock()
 	recycleHeartbeats(l.batch)
 	clear(l.batch)
@@ -103,7 +107,6 @@ func (l *eventLoop) turn(envelopes []envelope) time.Time {
 	l.overhead = effects.Overhead
 
 	l.carryOut(effects)
-	l.turns.Observe(time.Since(now))
 	for _, reply := range effects.Replies {
 		if caller := l.callers[reply.Ticket]; caller != nil {
 			caller <- reply // the channel has a buffer, so this does not wait even if the caller has given up

@@ -45,10 +45,11 @@ func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 		port.config.Stats.invalid.Add(1)
 		return nil, nil, refusal
 	}
-	began := port.uptime()
+	timing := h.stats.begin()
 	frame, rest, refusal = c.invoke(h.method, request)
-	if refusal == nil || c.conn.ctx.Err() == nil { // otherwise the connection's end has cut it short, and nobody is answered
-		h.stats.observe(port.uptime()-began, refusal)
+	h.stats.end(timing)
+	if refusal != nil && c.conn.ctx.Err() == nil { // otherwise the connection's end may be the cause, and nobody is answered
+		h.stats.countError(refusal)
 	}
 	return frame, rest, refusal
 }

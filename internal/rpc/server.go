@@ -84,7 +84,6 @@ type Server struct {
 	config    ServerConfig
 	log       *slog.Logger
 	protocols map[string]map[string]handler
-	started   time.Time
 }
 
 // A handler is a registered method, with its counts.
@@ -105,11 +104,8 @@ func NewServer(config ServerConfig, log *slog.Logger) *Server {
 	config.maxOverflow = cmp.Or(config.maxOverflow, maxOverflow)
 	config.spareDisk = cmp.Or(config.spareDisk, spareDisk)
 	config.Stats = cmp.Or(config.Stats, new(Stats))
-	return &Server{config: config, log: log, protocols: map[string]map[string]handler{}, started: time.Now()}
+	return &Server{config: config, log: log, protocols: map[string]map[string]handler{}}
 }
-
-// uptime reads only the monotonic clock, and so costs half of what time.Now does.
-func (s *Server) uptime() time.Duration { return time.Since(s.started) }
 
 // Register offers a protocol under its Java name. Call it before Serve.
 func (s *Server) Register(protocol string, methods Methods) {

@@ -19,7 +19,19 @@ type Stats struct {
 	methods map[[2]string]*methodStats // by protocol and method
 }
 
+// Reading the clock twice is most of what counting a call costs. So once a window of calls has taken less than busyWindow,
+// only one in sampleStride of the next window's is timed, and stands for the others.
+const (
+	windowCalls  = 1024
+	busyWindow   = 100 * time.Millisecond
+	sampleStride = 32
+)
+
 type methodStats struct {
+	calls       atomic.Uint64
+	sampling    atomic.Bool
+	windowStart atomic.Int64 // in Unix nanoseconds
+
 	latency                      histogram.Latency
 	refused, retriable, internal atomic.Uint64
 }
@@ -76,10 +88,37 @@ func (s *Stats) method(protocol, name string) *methodStats {
 	return s.methods[key]
 }
 
-func (m *methodStats) observe(took time.Duration, refusal *Error) {
-	m.latency.Observe(took)
+// A timing is the start of a call. It is zero for one that is not timed.
+type timing struct {
+	began  time.Time
+	weight uint64
+}
+
+func (m *methodStats) begin() timing {
+	call := m.calls.Add(1)
+	weight := uint64(1)
+	if m.sampling.Load() {
+		if call%sampleStride != 0 {
+			return timing{}
+		}
+		weight = sampleStride
+	}
+	now := time.Now()
+	if call%windowCalls == 0 {
+		previous := m.windowStart.Swap(now.UnixNano())
+		m.sampling.Store(time.Duration(now.UnixNano()-previous) < busyWindow)
+	}
+	return timing{now, weight}
+}
+
+func (m *methodStats) end(t timing) {
+	if t.weight > 0 {
+		m.latency.ObserveMany(time.Since(t.began), t.weight)
+	}
+}
+
+func (m *methodStats) countError(refusal *Error) {
 	switch {
-	case refusal == nil:
 	case refusal.Class == classBusy, refusal.Class == classStandby:
 		m.retriable.Add(1)
 	case refusal.Internal, refusal.Class == classServer, refusal.Class == classInternal:

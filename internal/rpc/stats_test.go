@@ -3,6 +3,7 @@ package rpc
 import (
 	"fmt"
 	"io"
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -53,20 +54,44 @@ func TestCallsAreCountedByMethodAndByWhoseFaultAnErrorIs(t *testing.T) {
 func TestAHandlerMayCallAnOrdinaryExceptionInternal(t *testing.T) {
 	var stats methodStats
 	for _, err := range []*Error{{Class: "Refusal", Internal: true}, {Class: classStandby}, {Class: classBusy}} {
-		stats.observe(0, exception(err, classInternal, detailApplication))
+		stats.countError(exception(err, classInternal, detailApplication))
 	}
 	if internal, retriable := stats.internal.Load(), stats.retriable.Load(); internal != 1 || retriable != 2 {
 		t.Errorf("%d internal and %d retriable, want 1 and 2", internal, retriable)
 	}
 }
 
-// BenchmarkCountingACall is all that the metrics add to a call.
+func TestOnlyABusyMethodIsSampledAndItsTotalsHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stats methodStats
+		window := func(each time.Duration) (timed int) {
+			for range windowCalls {
+				timing := stats.begin()
+				time.Sleep(each)
+				stats.end(timing)
+				if timing.weight > 0 {
+					timed++
+				}
+			}
+			return timed
+		}
+		const fast, slow = 10 * time.Microsecond, time.Millisecond
+		got := []int{window(slow), window(fast), window(fast), window(slow), window(slow)}
+		if diff := cmp.Diff([]int{1024, 1024, 32, 32, 1024}, got); diff != "" {
+			t.Errorf("timed calls: %s", diff)
+		}
+		total := windowCalls * (3*slow + 2*fast)
+		if durations := stats.latency.Snapshot(); durations.Count() != 5*windowCalls || math.Abs(durations.Seconds-total.Seconds()) > 1e-9 {
+			t.Errorf("%d calls in %v s, want %d in %v", durations.Count(), durations.Seconds, 5*windowCalls, total)
+		}
+	})
+}
+
+// BenchmarkCountingACall is all that the metrics add to a call of a busy method.
 func BenchmarkCountingACall(b *testing.B) {
-	server := NewServer(ServerConfig{}, nil)
-	stats := server.config.Stats.method(testProtocol, "echo")
+	var stats methodStats
 	b.ReportAllocs()
 	for b.Loop() {
-		began := server.uptime()
-		stats.observe(server.uptime()-began, nil)
+		stats.end(stats.begin())
 	}
 }
