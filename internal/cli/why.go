@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,8 @@ var whyCommand = command{
 	name:     "why",
 	synopsis: "APP [--json] [--conf DIR] [-D key=value]...",
 	summary:  "Say why an application is waiting",
-	about: `Says what holds an application back now, with the numbers, who holds the resource, the setting to change,
-and whether waiting can help; when it is expected to start, if time limits say; and how long it has waited for each
+	about: `Says what holds an application back now, with the numbers, who holds or has borrowed the resource, and what
+would end the wait; when it is expected to start, if time limits say; and how long it has waited for each
 reason so far.`,
 	examples: []string{"heddle why application_1700000000000_0042", "heddle why application_1700000000000_0042 --json"},
 	options:  []option{confOption, overrideOption, jsonOption},
@@ -71,19 +72,30 @@ func amLogs(ctx context.Context, cluster *yarnclient.Client, am *internalapi.AM)
 
 func describeWhy(why internalapi.Why) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s is %s (user %s, queue %s).\n\n", why.Application, why.State, why.User, why.Queue)
+	name := why.Application
+	if why.Name != "" {
+		name += fmt.Sprintf(" (%.80q)", why.Name)
+	}
+	fmt.Fprintf(&out, "%s is %s (user %s, queue %s).\n\n", name, why.State, why.User, why.Queue)
 	switch w := why.Waiting; {
 	case w != nil:
-		fmt.Fprintf(&out, "%s: %s\n", w.Reason, w.Message)
-		if w.WaitingHelps {
-			out.WriteString("Waiting can help.\n")
-		}
+		fmt.Fprintf(&out, "%s: %s\n", w.Reason, cmp.Or(w.Cause, w.Message))
 		if !w.ExpectedStart.IsZero() {
 			fmt.Fprintf(&out, "Expected start: within %v.\n", max(time.Until(w.ExpectedStart), 0).Round(time.Second))
 		}
+		if len(w.Advice) > 0 {
+			out.WriteString("\nWhat will end the wait:\n")
+		}
+		for _, remedy := range w.Advice {
+			fmt.Fprintf(&out, "  - %s\n", remedy.Message)
+		}
 		table := section(&out, "Held by", len(w.Holders))
 		for _, h := range w.Holders {
-			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", h.Application, h.User, h.Queue, describeAmounts(h.Holds))
+			holds := describeAmounts(h.Holds)
+			if w.MemoryOnly {
+				holds = fmt.Sprintf("%d MB", h.Holds[yarn.MemoryName])
+			}
+			fmt.Fprintf(table, "  %s\t%.40q\t%s\t%s\t%s\n", h.Application, h.Name, h.User, h.Queue, holds)
 		}
 		table.Flush()
 	case why.FinalStatus != yarn.StatusUndefined.String():

@@ -173,6 +173,15 @@ func TestThePeakOfAContainerThatWasNeverMeasured(t *testing.T) {
 	}
 }
 
+func TestAPeakBetweenMeasurementsIsNotMissed(t *testing.T) {
+	var own syscall.Rusage
+	ok(t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
+	c, size := watchedCluster(t, map[string]string{prefix + "container-monitor.interval-ms": "500"}), own.Maxrss>>10+50
+	if peak := c.awaitEnd(t, c.am(1).start(shell("sleep 1.1; "+hog("briefly", int(size))))).PeakMemoryMB; peak < size {
+		t.Errorf("the peak is %d MB, want %d or more", peak, size)
+	}
+}
+
 func resized(id yarn.ContainerID, mb int64, version int32) yarn.NodeHeartbeatResponse {
 	return yarn.NodeHeartbeatResponse{Resized: []yarn.Container{{ID: id, Size: yarn.Size(mb, 2), Version: version}}}
 }

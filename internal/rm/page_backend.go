@@ -54,6 +54,11 @@ func (p *pageBackend) RoundMemory(mb int64) int64 {
 	return (max(mb, p.minMemory) + p.memoryStep - 1) / p.memoryStep * p.memoryStep
 }
 
+func (p *pageBackend) MaxMemory(queue string) (mb int64) {
+	p.loop.scan(func(c *core.Core, _ sched.ReadLock) { mb = c.QueueMaxSize(queue)[yarn.Memory] })
+	return mb
+}
+
 // Queues describes all queues in one partition. Its cost in the read budget includes the rendered page.
 func (p *pageBackend) Queues(ctx context.Context, label string) (*core.QueueTree, error) {
 	_, release, err := p.reader.admit(ctx, readCost{perQueue: 8 << 10})

@@ -29,6 +29,16 @@ func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (core.Explanatio
 	return readApp(ctx, b.reader, id, fromCore, fromStore)
 }
 
+func (b webBackend) WaitingRequests(
+	ctx context.Context, id yarn.AppID, wanted func(priority int32, id int64) bool,
+) ([]core.WaitingRequest, error) {
+	fromCore := func(c *core.Core, viewer acl.User, _ sched.ReadLock) ([]core.WaitingRequest, error) {
+		return c.WaitingRequests(id, viewer, wanted, time.Now())
+	}
+	fromStore := func(*core.EndedApp) ([]core.WaitingRequest, error) { return nil, nil }
+	return readApp(ctx, b.reader, id, fromCore, fromStore)
+}
+
 func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes, error) {
 	fromCore := func(c *core.Core, viewer acl.User, _ sched.ReadLock) (yarn.LogNodes, error) {
 		return c.LogNodes(id, viewer)
@@ -114,7 +124,7 @@ func (b webBackend) scanApps(ctx context.Context, f func(*core.Core, acl.User, s
 	if err != nil {
 		return err
 	}
-	_, release, err := b.reader.admit(ctx, readCost{perApp: 512})
+	_, release, err := b.reader.admit(ctx, readCost{perApp: 1024})
 	if err != nil {
 		return err
 	}

@@ -16,15 +16,24 @@ func (s *Scheduler) Explain(app *App, now time.Time) Wait {
 	if !s.reading {
 		app.cachedWait = nil
 	}
-	var k *Ask
+	k := app.firstOpenAsk()
+	if k == nil {
+		return Wait{}
+	}
+	return s.explainAsk(k, now)
+}
+
+// firstOpenAsk is nil if the application asks for nothing.
+func (app *App) firstOpenAsk() (k *Ask) {
 	for _, a := range app.accounts {
 		if open := a.demand.open; len(open) > 0 && (k == nil || open[0].key.compare(k.key) < 0) {
 			k = open[0]
 		}
 	}
-	if k == nil {
-		return Wait{}
-	}
+	return k
+}
+
+func (s *Scheduler) explainAsk(k *Ask, now time.Time) Wait {
 	s.ensureLimits()
 	w := Wait{Reason: Recovering, Setting: "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms"}
 	if !s.paused {
@@ -36,6 +45,9 @@ func (s *Scheduler) Explain(app *App, now time.Time) Wait {
 		if k.hold != nil {
 			e.addHold(&w, k.hold)
 		}
+	}
+	if s.hasManyQueues() && !s.reading && (w.Reason == ClusterFull || w.Reason == GangWaiting) {
+		s.noteBorrowers(k.account.Partition, now)
 	}
 	if w.Asked.IsZero() {
 		w.Asked = k.Size

@@ -112,52 +112,52 @@ func (e *explainer) savedForOther() (w Wait) {
 
 func formatStart(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-func (w Wait) gangCause(used, asked, limit string) string {
-	gang := fmt.Sprintf("gang of %d containers, %s in all,", w.MaxCount, asked)
-	if w.Rack == yarn.RackRequired {
-		gang = fmt.Sprintf("gang of %d containers, %s in all on one rack,", w.MaxCount, asked)
+func (a Advice) gangCause(used, asked, limit string) string {
+	gang := fmt.Sprintf("gang of %d containers, %s in all,", a.MaxCount, asked)
+	if a.Rack == yarn.RackRequired {
+		gang = fmt.Sprintf("gang of %d containers, %s in all on one rack,", a.MaxCount, asked)
 	}
 	switch {
-	case w.Reason == GangTooLarge && w.Setting != "":
+	case a.Reason == GangTooLarge && a.Setting != "":
 		return fmt.Sprintf("The %s can never fit: %s may hold at most %s. The largest gang that would fit has %d.",
-			gang, w.scope(), limit, w.Count)
-	case w.Reason == GangTooLarge:
+			gang, a.scope(), limit, a.Count)
+	case a.Reason == GangTooLarge:
 		return fmt.Sprintf("The %s does not fit on the nodes that it may use, even when they are idle. "+
-			"The largest gang that would fit has %d.", gang, w.Count)
+			"The largest gang that would fit has %d.", gang, a.Count)
 	}
 	text := fmt.Sprintf("The %s starts only when all of them fit.", gang)
-	if !w.Limit.IsZero() {
-		text += fmt.Sprintf(" Its limit has too little left: %s holds %s of at most %s.", w.scope(), used, limit)
+	if !a.Limit.IsZero() {
+		text += fmt.Sprintf(" Its limit has too little left: %s holds %s of at most %s.", a.scope(), used, limit)
 	}
 	switch {
-	case w.Ahead != (yarn.AppID{}) && !w.Start.IsZero():
-		return fmt.Sprintf("%s %s This one is expected to start by about %s.", text, w.savedFor(), formatStart(w.Start))
-	case w.Ahead != (yarn.AppID{}):
-		return text + " " + w.savedFor() + " This one has no expected start yet."
-	case w.Saving:
+	case a.Ahead != (yarn.AppID{}) && !a.Start.IsZero():
+		return fmt.Sprintf("%s %s This one is expected to start by about %s.", text, a.savedFor(), formatStart(a.Start))
+	case a.Ahead != (yarn.AppID{}):
+		return text + " " + a.savedFor() + " This one has no expected start yet."
+	case a.Saving:
 		return text
-	case w.Crowded:
+	case a.Crowded:
 		return text + " It has no expected start, since the ApplicationMasters of other waiting gangs hold part of what it needs."
 	}
 	return text + " It has no expected start, since other requests come first, or nodes that it needs send no heartbeats."
 }
 
 // savedFor says whose the hold is.
-func (w Wait) savedFor() string {
-	if w.AheadStart.IsZero() {
-		return fmt.Sprintf("Resources are being saved up for %v, which comes first and has no expected start.", w.Ahead)
+func (a Advice) savedFor() string {
+	if a.AheadStart.IsZero() {
+		return fmt.Sprintf("Resources are being saved up for %v, which comes first and has no expected start.", a.aheadName)
 	}
 	return fmt.Sprintf("Resources are being saved up for %v, which comes first and is expected to start by %s.",
-		w.Ahead, formatStart(w.AheadStart))
+		a.aheadName, formatStart(a.AheadStart))
 }
 
 // startSentence is for a request that has a hold.
-func (w Wait) startSentence() string {
+func (a Advice) startSentence() string {
 	switch {
-	case !w.Saving || w.Ahead != (yarn.AppID{}):
+	case !a.Saving || a.Ahead != (yarn.AppID{}):
 		return ""
-	case w.Start.IsZero():
+	case a.Start.IsZero():
 		return " Resources are being saved up for it. It has no expected start, since it waits for containers that have no time limit."
 	}
-	return fmt.Sprintf(" Resources are being saved up for it, and it is expected to start by %s.", formatStart(w.Start))
+	return fmt.Sprintf(" Resources are being saved up for it, and it is expected to start by %s.", formatStart(a.Start))
 }

@@ -138,7 +138,7 @@ func (w *workload) act(j *job) (over bool) {
 	}
 	if j.gang && len(running) == 0 && !w.preempts {
 		if !j.promised.IsZero() && now.After(j.promised) {
-			w.t.Fatalf("A%d was promised a start by %v, and at %v: %s", j.seq, j.promised, now, wait.Sentence(nil))
+			w.t.Fatalf("A%d was promised a start by %v, and at %v: %s", j.seq, j.promised, now, wait.Reason)
 		}
 		if wait.Promised && (j.promised.IsZero() || wait.Start.Before(j.promised)) {
 			j.promised = wait.Start

@@ -34,6 +34,8 @@ type Partition struct {
 	withheld       yarn.Resource // what is idle on them, and not free
 	nextOverdue    time.Time     // before which no gang may have the hold out of turn
 	gangsSettledAt uint64        // the holdTable.attemptVersion at which none of its gangs had anything to do
+
+	borrowers borrowerList // kept only in a large queue tree; see Scheduler.noteBorrowers
 }
 
 // A Partitioner is a Policy that has separate capacities for each partition. Under any other, labels mean nothing,

@@ -76,129 +76,114 @@ type Wait struct {
 	AheadStart time.Time
 }
 
-// Sentence says it in words. The caller has more to say of NoNodes and AMLaunching.
-func (w Wait) Sentence(types yarn.ResourceTypes) string {
-	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit)) + w.startSentence()
-	if w.Label != "" && w.Reason != EmptyPartition {
-		text += fmt.Sprintf(" It asks for the partition %q.", w.Label)
-	}
-	if w.Hopeless {
-		text += " Waiting will not help."
-	}
-	if w.Setting != "" {
-		text += " The setting is " + w.Setting + "."
-	}
-	return text
-}
-
-func (w Wait) cause(used, asked, limit string) string {
-	switch w.Reason {
+func (a Advice) cause(used, asked, limit string) string {
+	switch a.Reason {
 	case Recovering:
 		return "The ResourceManager has restarted, and grants nothing until its nodes are back."
 	case NoNodes:
 		return fmt.Sprintf("There is no usable node for a container of %s.", asked)
 	case AppCount:
-		return fmt.Sprintf("The limit on applications running at once is reached: %s has %d of %d.", w.scope(), w.Count, w.MaxCount)
+		return fmt.Sprintf("The limit on applications running at once is reached: %s has %d of %d.", a.scope(), a.Count, a.MaxCount)
 	case AMLimit:
 		return fmt.Sprintf("The AM limit is reached: the ApplicationMasters of %s hold %s of %s, and this one needs %s.",
-			w.scope(), used, limit, asked)
+			a.scope(), used, limit, asked)
 	case UserLimit:
-		return fmt.Sprintf("The user limit is reached: %s holds %s, over the limit of %s, and asks for %s.", w.scope(), used, limit, asked)
+		return fmt.Sprintf("The user limit is reached: %s holds %s, over the limit of %s, and asks for %s.", a.scope(), used, limit, asked)
 	case QueueMaxCapacity:
 		return fmt.Sprintf("The queue's maximum capacity is reached: %s holds %s of at most %s, and the next container needs %s.",
-			w.scope(), used, limit, asked)
+			a.scope(), used, limit, asked)
 	case NoLargeNode:
-		if !w.Used.IsZero() {
+		if !a.Used.IsZero() {
 			return fmt.Sprintf("Only one node is large enough for %s, and the application's own ApplicationMaster leaves %s of it.", asked, limit)
 		}
 		return fmt.Sprintf("No node is large enough for %s: the largest offers %s.", asked, limit)
 	case StrictLocality:
 		state := "have too little free for"
-		if w.Hopeless {
+		if a.Hopeless {
 			state = "have no usable node that could hold"
 		}
-		return fmt.Sprintf("The request does not relax its locality, and its locations %q %s %s.", w.Locations, state, asked)
+		return fmt.Sprintf("The request does not relax its locality, and its locations %q %s %s.", a.Locations, state, asked)
 	case Blacklisted:
-		return fmt.Sprintf("The application has blacklisted every node that has %s free: its blacklist includes %q.", asked, w.Locations)
+		return fmt.Sprintf("The application has blacklisted every node that has %s free: its blacklist includes %q.", asked, a.Locations)
 	case LocalityDelay:
-		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, w.Locations)
+		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, a.Locations)
 	case ClusterFull:
-		return w.clusterFull(used, asked, limit)
+		return a.clusterFull(used, asked, limit)
 	case BehindOthers:
-		if w.Ahead != (yarn.AppID{}) {
+		if a.Ahead != (yarn.AppID{}) {
 			return fmt.Sprintf("A node has %s free, but %s is holding its headroom for %v, which comes first and needs %s.",
-				asked, w.scope(), w.Ahead, limit)
+				asked, a.scope(), a.aheadName, limit)
 		}
 		return fmt.Sprintf("A node has %s free, but the scheduler has not reached this application yet.", asked)
 	case EmptyPartition:
-		return w.emptyPartition(asked)
+		return a.emptyPartition(asked)
 	case Constraint:
-		return fmt.Sprintf("No node that has %s free meets the request's placement constraint, which wants %s.", asked, w.Rule)
+		return fmt.Sprintf("No node that has %s free meets the request's placement constraint, which wants %s.", asked, a.Rule)
 	case Preempting:
 		return fmt.Sprintf("Preemption is freeing resources for %d of its containers of %s. The first is due in %v.",
-			w.Count, asked, w.For.Round(time.Second))
+			a.Count, asked, a.For.Round(time.Second))
 	case AMLaunching:
 		return "The ApplicationMaster has a container, but has not registered."
 	case GangIncomplete:
-		return fmt.Sprintf("The gang has %d containers, and only %d are asked for. None is granted until all are.", w.MaxCount, w.Count)
+		return fmt.Sprintf("The gang has %d containers, and only %d are asked for. None is granted until all are.", a.MaxCount, a.Count)
 	case GangTooLarge, GangWaiting:
-		return w.gangCause(used, asked, limit)
+		return a.gangCause(used, asked, limit)
 	case GangAMHeld:
 		return fmt.Sprintf("The ApplicationMaster is held back, since it might take room that the gang of %v needs, "+
-			"and each would then wait for the other.", w.Ahead)
+			"and each would then wait for the other.", a.aheadName)
 	case SavedForOther:
-		return w.savedFor() + fmt.Sprintf(" A container of %s may use them only if its time limit shows that it cannot delay that.", asked)
+		return a.savedFor() + fmt.Sprintf(" A container of %s may use them only if its time limit shows that it cannot delay that.", asked)
 	case NotWaiting:
 	}
 	return ""
 }
 
-func (w Wait) emptyPartition(asked string) string {
+func (a Advice) emptyPartition(asked string) string {
 	switch {
-	case w.Stale > 0:
+	case a.Stale > 0:
 		return fmt.Sprintf("The request for %s is for the partition %q, whose %d nodes send no heartbeats or are decommissioning.",
-			asked, w.Label, w.Stale)
-	case w.Label == "":
+			asked, a.Label, a.Stale)
+	case a.Label == "":
 		return fmt.Sprintf("The request for %s has no label, and every usable node has one: "+
 			"ask for a label, or set the queue's default-node-label-expression.", asked)
 	}
-	return fmt.Sprintf("The request for %s has the label %q, and no usable node does: give it to one, or ask for another.", asked, w.Label)
+	return fmt.Sprintf("The request for %s has the label %q, and no usable node does: give it to one, or ask for another.", asked, a.Label)
 }
 
-func (w Wait) clusterFull(used, asked, limit string) string {
-	nodes := fmt.Sprintf("%d nodes", w.MaxCount)
-	if w.Stale+w.ReservedForOthers > 0 {
+func (a Advice) clusterFull(used, asked, limit string) string {
+	nodes := fmt.Sprintf("%d nodes", a.MaxCount)
+	if a.Stale+a.ReservedForOthers > 0 {
 		nodes = "schedulable nodes"
 	}
 	whole := "cluster"
 	switch {
-	case w.NonExclusiveLabel != "":
-		whole = fmt.Sprintf("non-exclusive partition %q, where alone it would fit,", w.NonExclusiveLabel)
-	case w.Label != "":
+	case a.NonExclusiveLabel != "":
+		whole = fmt.Sprintf("non-exclusive partition %q, where alone it would fit,", a.NonExclusiveLabel)
+	case a.Label != "":
 		whole = "partition"
-	case w.Labelled:
+	case a.Labelled:
 		whole = "default partition"
 	}
 	text := fmt.Sprintf("The %s is full: none of its %s has %s free, with %s of %s in use.", whole, nodes, asked, used, limit)
-	if w.Stale > 0 {
-		text += fmt.Sprintf(" Nodes that send no heartbeats or are decommissioning get nothing: %d of %d.", w.Stale, w.MaxCount)
+	if a.Stale > 0 {
+		text += fmt.Sprintf(" Nodes that send no heartbeats or are decommissioning get nothing: %d of %d.", a.Stale, a.MaxCount)
 	}
-	if w.ReservedForOthers > 0 {
-		text += fmt.Sprintf(" Nodes reserved for other requests: %d of %d.", w.ReservedForOthers, w.MaxCount)
+	if a.ReservedForOthers > 0 {
+		text += fmt.Sprintf(" Nodes reserved for other requests: %d of %d.", a.ReservedForOthers, a.MaxCount)
 	}
-	if w.Count > 0 {
-		text += fmt.Sprintf(" This request has reserved %d of them.", w.Count)
+	if a.Count > 0 {
+		text += fmt.Sprintf(" This request has reserved %d of them.", a.Count)
 	}
 	return text
 }
 
 // scope names whose limit it is.
-func (w Wait) scope() string {
+func (a Advice) scope() string {
 	switch {
-	case w.Queue == nil:
-		return "user " + w.User
-	case w.User == "":
-		return "queue " + w.Queue.Path
+	case a.Queue == nil:
+		return "user " + a.User
+	case a.User == "":
+		return "queue " + a.Queue.Path
 	}
-	return "user " + w.User + " in queue " + w.Queue.Path
+	return "user " + a.User + " in queue " + a.Queue.Path
 }

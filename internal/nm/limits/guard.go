@@ -133,10 +133,11 @@ func (g *Guard) Release() {
 	delete(m.guards, g)
 	m.mu.Unlock()
 	g.admission.release()
-	if g.readings.Load() < 2 { // too short a life for its measurements to say much
+	kernelPeak := g.readKernelPeak()
+	if kernelPeak == 0 || g.readings.Load() < 2 { // measurements miss whatever happens between two of them
 		g.updatePeak(g.process.LargestProcess())
 	}
-	g.updatePeak(g.readKernelPeak())
+	g.updatePeak(kernelPeak)
 	g.checkOOMKill(usage{}, nil)
 	g.releaseCgroup()
 }

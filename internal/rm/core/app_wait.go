@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -90,19 +91,64 @@ func (a *app) wait(now time.Time) sched.Wait {
 	return w
 }
 
-// sentence explains a wait to a user. To the scheduler's text it adds what only the core knows, of nodes and of the AM.
+// sentence is the cause of a wait and its remedies, for diagnostics. Those have no one reader, so where applications are
+// hidden they name no other.
 func (a *app) sentence(w sched.Wait, now time.Time) string {
-	c := a.core
+	advice := a.advise(w, now, nil)
+	return sched.WithRemedies(a.cause(advice, now), advice.Remedies)
+}
+
+// advise says what would end a wait, in words that a viewer may read. A nil viewer stands for anyone.
+func (a *app) advise(w sched.Wait, now time.Time, viewer *acl.User) sched.Advice {
+	advice := a.core.sched.Advise(a.schedApp, w, now, a.core.appNamer(viewer))
+	if w.Reason == sched.AMLaunching {
+		text := "Wait for it to register. If that lasts, its log says why."
+		if a.submission.Unmanaged {
+			text = "Have the client start it and register it."
+		}
+		advice.Remedies = []sched.Remedy{{Action: sched.RegisterAM, Text: text}}
+	}
+	return advice
+}
+
+// cause explains a wait to a user. To the scheduler's text it adds what only the core knows, of nodes and of the AM.
+func (a *app) cause(advice sched.Advice, now time.Time) string {
 	switch {
-	case w.Reason == sched.NoNodes:
-		return w.Sentence(c.settings.Sched.Types) + " " + c.nodes.whyNoneUsable()
-	case w.Reason == sched.AMLaunching && a.submission.Unmanaged:
+	case advice.Reason == sched.NoNodes:
+		return advice.Cause() + " " + a.core.nodes.whyNoneUsable()
+	case advice.Reason == sched.AMLaunching && a.submission.Unmanaged:
 		return "The ApplicationMaster is unmanaged, and its client has not yet registered it."
-	case w.Reason == sched.AMLaunching:
-		return fmt.Sprintf("The ApplicationMaster was given %v on %v %v ago, and has not registered yet. If that lasts, its log says why.",
+	case advice.Reason == sched.AMLaunching:
+		return fmt.Sprintf("The ApplicationMaster was given %v on %v %v ago, and has not registered yet.",
 			a.attempt.AM.ID, a.attempt.AM.Node, now.Sub(a.attempt.Launched).Round(time.Second))
 	}
-	return w.Sentence(c.settings.Sched.Types) + a.replacementSentence(now)
+	return advice.Cause() + a.replacementSentence(now)
+}
+
+// nameable returns a live application, or nil if it is hidden from the viewer. A nil viewer stands for anyone.
+func (c *Core) nameable(id yarn.AppID, viewer *acl.User) *app {
+	a := c.apps[id]
+	if a == nil || c.rules.HideApps && (viewer == nil || !a.visibleTo(*viewer)) {
+		return nil
+	}
+	return a
+}
+
+// appNamer gives what to call an application in a sentence for the viewer.
+func (c *Core) appNamer(viewer *acl.User) func(yarn.AppID) string {
+	return func(id yarn.AppID) string {
+		if a := c.nameable(id, viewer); a != nil {
+			return a.idAndName()
+		}
+		return "another application"
+	}
+}
+
+func (a *app) idAndName() string {
+	if a.submission.Name == "" {
+		return a.ID.String()
+	}
+	return fmt.Sprintf("%v (%.40q)", a.ID, a.submission.Name)
 }
 
 // whyNoneUsable says what state the nodes are in, when none of them can be given containers.

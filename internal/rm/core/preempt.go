@@ -47,8 +47,12 @@ func (r containerRegistry) AddGrants(grants []sched.Grant) { r.addGrants(grants)
 func (r containerRegistry) Evict(victim *sched.Container, why sched.Eviction) {
 	ct := victim.Owner.(*container)
 	a := ct.app
-	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
-		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, r.settings.Sched.Types.Format(why.Size))
+	claimant := "an application"
+	if other := r.nameable(why.For.ID, nil); other != nil {
+		claimant = other.idAndName() + " of user " + other.User
+	}
+	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %s in queue %s, which %s, and needs %s.",
+		ct.node.id, claimant, why.For.Queue.Path, why.Cause, r.sched.FormatCounted(why.Size))
 	seconds := max(r.now.UnixMilli()-ct.created, 0) / 1000
 	counts := []*yarn.Preempted{&a.Preempted}
 	for q := a.schedApp.Queue; q != nil; q = q.Parent {

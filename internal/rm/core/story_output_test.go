@@ -3,6 +3,7 @@ package core_test
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -138,10 +139,15 @@ func (s *story) showApp(c command) {
 		line += fmt.Sprintf(", %d preempted after %d MB-seconds", lost.Containers, lost.MemorySeconds)
 	}
 	if r.State.Ended() {
-		line += fmt.Sprintf(", %v: %q", r.FinalStatus, r.Diagnostics)
+		line += fmt.Sprintf(", %v: %q", r.FinalStatus, withoutVCores(r.Diagnostics))
 	}
 	s.say("%s", line)
 }
+
+var vcores = regexp.MustCompile(`, vCores:\d+`)
+
+// withoutVCores lets a sentence read the same under the policies that count vcores and those that do not.
+func withoutVCores(sentence string) string { return vcores.ReplaceAllString(sentence, "") }
 
 func (s *story) showWhy(c command) {
 	e, err := s.core.Explain(c.app(), c.user(), s.now, sched.NoLock)
@@ -154,7 +160,7 @@ func (s *story) showWhy(c command) {
 			return
 		}
 		if e.Sentence != "" {
-			s.say("  %s", e.Sentence)
+			s.say("  %s", withoutVCores(e.Sentence))
 		}
 		for _, h := range e.Holders {
 			s.say("  %s holds %d MB", name(h.App), h.Holds[yarn.Memory])

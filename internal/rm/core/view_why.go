@@ -12,20 +12,25 @@ import (
 
 // An Explanation says why an application waits. It is what `heddle why` prints.
 type Explanation struct {
-	Report   yarn.AppReport
-	Wait     sched.Wait // its Queue is nil here, since the tree may not be read outside the core
-	Queue    string     // the path of the queue whose limit applies
-	Sentence string
-	Holders  []Holder
-	Waited   []Waited // longest first
-	AM       AMRecord // of the last attempt
+	Report     yarn.AppReport
+	Wait       sched.Wait // its Queue is nil here, since the tree may not be read outside the core
+	Queue      string     // the path of the queue whose limit applies
+	Cause      string
+	Remedies   []sched.Remedy
+	Sentence   string // the cause and the remedies
+	Owed       *sched.Owed
+	AheadName  string // of Wait.Ahead, which is zero if it is hidden from the viewer
+	MemoryOnly bool   // the policy counts no other resource
+	Holders    []Holder
+	Waited     []Waited // longest first
+	AM         AMRecord // of the last attempt
 }
 
 // A Holder is an application that has part of what another waits for.
 type Holder struct {
-	App         yarn.AppID
-	User, Queue string
-	Holds       yarn.Resource
+	App               yarn.AppID
+	Name, User, Queue string
+	Holds             yarn.Resource
 }
 
 // Explain says why a live application waits, and how long it has so far.
@@ -37,18 +42,27 @@ func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched
 	e := Explanation{Report: a.report(now), Wait: a.wait(now)}
 	waited := slices.Clone(a.waits)
 	if e.Wait.Reason != sched.NotWaiting {
-		e.Sentence = a.sentence(e.Wait, now)
+		advice := a.advise(e.Wait, now, &viewer)
+		e.Cause = a.cause(advice, now)
+		e.Remedies = advice.Remedies
+		e.Sentence = sched.WithRemedies(e.Cause, e.Remedies)
+		e.Owed = advice.Owed
+		e.MemoryOnly = advice.MemoryOnly()
 		waited.add(e.Wait.Reason, a.unsampled(now))
+	}
+	if ahead := c.nameable(e.Wait.Ahead, &viewer); ahead != nil {
+		e.AheadName = ahead.submission.Name
+	} else {
+		e.Wait.Ahead = yarn.AppID{}
 	}
 	if a.attempt != nil {
 		e.AM = a.attempt.AM
 	}
 	e.Waited = longestFirst(waited)
 	for _, h := range c.sched.Holders(e.Wait, lock) {
-		if holder := c.apps[h.App.ID]; c.rules.HideApps && (holder == nil || !holder.visibleTo(viewer)) {
-			continue
+		if holder := c.nameable(h.App.ID, &viewer); holder != nil {
+			e.Holders = append(e.Holders, Holder{h.App.ID, holder.submission.Name, h.App.User.Name, h.App.Queue.Path, h.Holds})
 		}
-		e.Holders = append(e.Holders, Holder{h.App.ID, h.App.User.Name, h.App.Queue.Path, h.Holds})
 	}
 	if e.Wait.Queue != nil {
 		e.Queue = e.Wait.Queue.Path
@@ -76,6 +90,7 @@ type WaitingApp struct {
 	App      yarn.AppID
 	Queue    string
 	Priority int32
+	Label    string // of the partition that it waits in
 	Reason   sched.Reason
 	Sentence string
 }
@@ -84,10 +99,37 @@ type WaitingApp struct {
 func (c *Core) WaitingApps(viewer acl.User, now time.Time, lock sched.ReadLock) (waiting []WaitingApp) {
 	for _, a := range c.apps {
 		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
-			waiting = sched.Append(lock, waiting, WaitingApp{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
+			advice := a.advise(w, now, &viewer)
+			sentence := sched.WithRemedies(a.cause(advice, now), advice.Remedies)
+			waiting = sched.Append(lock, waiting, WaitingApp{a.ID, a.Queue, a.Priority, w.Label, w.Reason, sentence})
 		}
 		lock.Yield()
 	}
 	sched.Sort(lock, waiting, func(a, b WaitingApp) int { return a.App.Compare(b.App) })
 	return waiting
 }
+
+// A WaitingRequest is one of an application's open asks, with the reason why it waits.
+type WaitingRequest struct {
+	Priority  int32
+	RequestID int64
+	Reason    sched.Reason
+	Sentence  string
+}
+
+// WaitingRequests explains the first of a live application's open asks that wanted accepts.
+func (c *Core) WaitingRequests(
+	id yarn.AppID, viewer acl.User, wanted func(priority int32, id int64) bool, now time.Time,
+) (waiting []WaitingRequest, err error) {
+	a, err := c.viewable(id, viewer)
+	if err != nil || a.schedApp == nil {
+		return nil, err
+	}
+	for _, r := range c.sched.AdviseRequests(a.schedApp, wanted, now, c.appNamer(&viewer)) {
+		waiting = append(waiting, WaitingRequest{r.Priority, r.RequestID, r.Reason, sched.WithRemedies(a.cause(r.Advice, now), r.Remedies)})
+	}
+	return waiting, nil
+}
+
+// QueueMaxSize is the largest container that a queue grants, or that the cluster does if the queue is gone.
+func (c *Core) QueueMaxSize(queue string) yarn.Resource { return c.sched.MaxSize(c.sched.QueueAt(queue)) }

@@ -1,6 +1,7 @@
 package internalapi
 
 import (
+	"maps"
 	"time"
 
 	"heddle/internal/rm/core"
@@ -11,6 +12,7 @@ import (
 // Why is the output of `heddle why --json`, so the names of its JSON fields must not change.
 type Why struct {
 	Application string     `json:"application"`
+	Name        string     `json:"name"`
 	User        string     `json:"user"`
 	Queue       string     `json:"queue"`
 	State       string     `json:"state"`
@@ -25,7 +27,9 @@ type Why struct {
 // Waiting is what holds an application back now.
 type Waiting struct {
 	Reason       string   `json:"reason"`
-	Message      string   `json:"message"`
+	Message      string   `json:"message"` // the cause and the advice
+	Cause        string   `json:"cause"`
+	Advice       []Remedy `json:"advice,omitempty"` // any one of them ends this wait
 	Setting      string   `json:"setting,omitempty"`
 	WaitingHelps bool     `json:"waitingHelps"`
 	Queue        string   `json:"queue,omitempty"` // the queue whose limit applies
@@ -38,12 +42,43 @@ type Waiting struct {
 	Applications *Count   `json:"applications,omitempty"`
 	Locations    []string `json:"places,omitempty"`
 	Holders      []Holder `json:"holders,omitempty"`
+	Owed         *Owed    `json:"owed,omitempty"`
+	MemoryOnly   bool     `json:"memoryOnly,omitempty"` // the scheduler counts no other resource of the amounts
 
 	Gang *Gang `json:"gang,omitempty"`
 	// ExpectedStart is when time limits will have made room. It is absent if they do not say, and Message then says why.
 	ExpectedStart time.Time `json:"expectedStart,omitzero"`
 	Promised      bool      `json:"promised,omitempty"` // ExpectedStart rests on no estimate, and backfill cannot delay it
 	SavedFor      *SavedFor `json:"savedFor,omitempty"`
+}
+
+// Remedy is one way to end a wait.
+type Remedy struct {
+	Action   string    `json:"action"`
+	Message  string    `json:"message"`
+	Settings []Setting `json:"settings,omitempty"`
+	Size     Amounts   `json:"size,omitempty"`
+	Count    int       `json:"count,omitempty"`
+	Seconds  float64   `json:"seconds,omitempty"`
+}
+
+// Setting is a new value for a setting.
+type Setting struct {
+	Setting string `json:"setting"`
+	Value   string `json:"value"`
+}
+
+// Owed is a queue that is below its guaranteed capacity or fair share, and the queues that are above theirs.
+type Owed struct {
+	Share
+	Borrowers []Share `json:"borrowers"`
+}
+
+// Share is what a queue holds, and what it may claim.
+type Share struct {
+	Queue string  `json:"queue"`
+	Holds Amounts `json:"holds,omitempty"`
+	Share Amounts `json:"share,omitempty"`
 }
 
 // Gang is the containers that wait to be granted in one step.
@@ -58,6 +93,7 @@ type Gang struct {
 type SavedFor struct {
 	Application   string    `json:"application"`
 	ExpectedStart time.Time `json:"expectedStart,omitzero"`
+	Name          string    `json:"name"`
 }
 
 // Amounts are resources by the names of their types. Memory is in MiB.
@@ -72,6 +108,7 @@ type Count struct {
 // Holder is an application that has part of what is waited for.
 type Holder struct {
 	Application string  `json:"application"`
+	Name        string  `json:"name"`
 	User        string  `json:"user"`
 	Queue       string  `json:"queue"`
 	Holds       Amounts `json:"holds,omitempty"`
@@ -102,7 +139,7 @@ func whyOf(e core.Explanation, types yarn.ResourceTypes) Why {
 	r := e.Report
 	why := Why{
 		Application: r.ID.String(), User: r.User, Queue: r.Queue, State: r.State.String(), FinalStatus: r.FinalStatus.String(),
-		Waited: []Waited{},
+		Name: r.Name, Waited: []Waited{},
 	}
 	if r.State.Ended() {
 		why.Diagnostics = r.Diagnostics
@@ -128,17 +165,40 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 		Reason: string(w.Reason), Message: e.Sentence, Setting: w.Setting, WaitingHelps: !w.Hopeless, Queue: e.Queue, User: w.User,
 		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Locations: w.Locations,
 		Label: w.Label, Constraint: w.Rule, Gang: gangOf(w), ExpectedStart: w.Start.UTC(), Promised: w.Promised,
+		Cause: e.Cause, MemoryOnly: e.MemoryOnly,
+	}
+	for _, r := range e.Remedies {
+		remedy := Remedy{Action: string(r.Action), Message: r.Text, Size: amounts(r.Size, types), Count: r.Count, Seconds: r.Within.Seconds()}
+		for _, change := range r.Changes {
+			remedy.Settings = append(remedy.Settings, Setting(change))
+		}
+		waiting.Advice = append(waiting.Advice, remedy)
+	}
+	if e.Owed != nil {
+		waiting.Owed = &Owed{Share: shareOf(e.Owed.QueueShare, types)}
+		for _, borrower := range e.Owed.Borrowers {
+			waiting.Owed.Borrowers = append(waiting.Owed.Borrowers, shareOf(borrower, types))
+		}
 	}
 	if w.Ahead != (yarn.AppID{}) && w.Reason != sched.GangAMHeld {
-		waiting.SavedFor = &SavedFor{w.Ahead.String(), w.AheadStart.UTC()}
+		waiting.SavedFor = &SavedFor{w.Ahead.String(), w.AheadStart.UTC(), e.AheadName}
 	}
 	if w.Reason == sched.AppCount {
 		waiting.Applications = &Count{w.Count, w.MaxCount}
 	}
 	for _, h := range e.Holders {
-		waiting.Holders = append(waiting.Holders, Holder{h.App.String(), h.User, h.Queue, amounts(h.Holds, types)})
+		waiting.Holders = append(waiting.Holders, Holder{h.App.String(), h.Name, h.User, h.Queue, amounts(h.Holds, types)})
 	}
 	return waiting
+}
+
+// shareOf leaves out the resources that the scheduler does not divide.
+func shareOf(q sched.QueueShare, types yarn.ResourceTypes) Share {
+	share := Share{q.Queue, amounts(q.Holds, types), amounts(q.Share, types)}
+	for _, named := range []Amounts{share.Holds, share.Share} {
+		maps.DeleteFunc(named, func(_ string, amount int64) bool { return amount == 0 })
+	}
+	return share
 }
 
 func gangOf(w sched.Wait) *Gang {

@@ -1,7 +1,12 @@
 package rest
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"heddle/internal/rm/core"
@@ -12,6 +17,8 @@ import (
 
 // Hadoop's scheduler activities record one scheduling cycle when asked, and show it to the next request. Here the reason
 // why each application waits is always known, so the first request gets it, in Hadoop's format, under any policy.
+// As there, a bad parameter is answered with status 200 and a diagnostic.
+// Hadoop: RMWebServices.getActivities and getAppActivities.
 
 const skipped = "SKIPPED"
 
@@ -24,14 +31,63 @@ func withTimestamp(info webapp.Object) webapp.Object {
 
 func diagnostic(reason sched.Reason, sentence string) string { return string(reason) + ": " + sentence }
 
+// checkGroupBy has nothing to do beyond the check. Grouping merges the rows of nodes, and one reason here covers all nodes.
+func checkGroupBy(r *http.Request) error {
+	if query := r.URL.Query(); query.Has("groupBy") && !strings.EqualFold(query.Get("groupBy"), "diagnostic") {
+		return fmt.Errorf("invalid groupBy: %.40q; the only valid type is DIAGNOSTIC", query.Get("groupBy"))
+	}
+	return nil
+}
+
+// activitiesNode finds the node that nodeId names, by its host or its host and port. It is nil without the parameter.
+func (a *api) activitiesNode(r *http.Request) (*yarn.NodeReport, error) {
+	if !r.URL.Query().Has("nodeId") {
+		return nil, nil
+	}
+	name := r.URL.Query().Get("nodeId")
+	for nodes, err := range a.rm.NodePages(r.Context(), []yarn.NodeState{yarn.NodeRunning, yarn.NodeDecommissioning}) {
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(nodes, func(n yarn.NodeReport) bool { return n.ID.Host == name || n.ID.String() == name }); i >= 0 {
+			return new(nodes[i]), nil
+		}
+	}
+	return nil, errNoSuchNode
+}
+
+var errNoSuchNode = errors.New("cannot find a NodeManager with the given nodeId")
+
 func (a *api) activities(r *http.Request) (webapp.Answer, error) {
+	refuse := func(problem error) (webapp.Answer, error) {
+		info := webapp.Object{"diagnostic": problem.Error()}
+		if name := r.URL.Query().Get("nodeId"); name != "" {
+			info["nodeId"] = name
+		}
+		return webapp.Answer{Root: "activities", Body: withTimestamp(info)}, nil
+	}
+	if problem := checkGroupBy(r); problem != nil {
+		return refuse(problem)
+	}
+	node, err := a.activitiesNode(r)
+	if errors.Is(err, errNoSuchNode) {
+		return refuse(err)
+	} else if err != nil {
+		return webapp.Answer{}, err
+	}
 	apps, err := a.rm.WaitingApps(r.Context())
 	if err != nil {
 		return webapp.Answer{}, err
 	}
+	partition := ""
+	if node != nil && len(node.Labels) > 0 && a.Scheduler == sched.CapacityScheduler { // under any other, all nodes are in one partition
+		partition = node.Labels[0]
+	}
 	byQueue := map[string][]*core.WaitingApp{}
 	for i, app := range apps {
-		byQueue[app.Queue] = append(byQueue[app.Queue], &apps[i])
+		if node == nil || app.Label == partition {
+			byQueue[app.Queue] = append(byQueue[app.Queue], &apps[i])
+		}
 	}
 	readQueue, err := a.rm.ReadQueues(r.Context(), 0)
 	return a.streamed("activities", func(w *writer) error {
@@ -40,13 +96,16 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 		w.List("allocations")
 		w.Item()
 		w.Text("finalAllocationState", skipped)
-		w.Text("partition", "")
+		w.Text("partition", partition)
 		w.Open("root")
 		walk.visit(sched.RootName, func(root *sched.QueueView) { w.activity(walk, root, byQueue) })
 		w.Close()
 		w.Close()
 		w.EndList()
 		w.Text("dateTime", now.Format(time.UnixDate))
+		if node != nil {
+			w.Text("nodeId", node.ID.String())
+		}
 		w.Int("timestamp", now.UnixMilli())
 		return nil
 	}), err
@@ -73,24 +132,106 @@ func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting map[strin
 	w.Text("name", q.Path)
 }
 
+// appActivitiesQuery is the parameters that change the answer. There is always one record, of the present moment, which
+// is within any limit and maxTime, and is its own summary.
+type appActivitiesQuery struct {
+	actions         []string
+	priorities, ids []int64
+}
+
+// commaValues gives all values of a parameter that may be repeated, and may hold commas.
+func commaValues(r *http.Request, name string) []string {
+	return strings.FieldsFunc(strings.Join(r.URL.Query()[name], ","), func(c rune) bool { return c == ',' })
+}
+
+func commaIntegers(r *http.Request, name string) (numbers []int64, err error) {
+	for _, text := range commaValues(r, name) {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("%s must be integers", name)
+		}
+		numbers = append(numbers, n)
+	}
+	slices.Sort(numbers)
+	return numbers, nil
+}
+
+func readAppActivitiesQuery(r *http.Request) (q appActivitiesQuery, err error) {
+	query := r.URL.Query()
+	q.actions = commaValues(r, "actions")
+	for _, action := range q.actions {
+		if !strings.EqualFold(action, "get") && !strings.EqualFold(action, "refresh") {
+			return q, fmt.Errorf("invalid action: %.40q; the valid actions are REFRESH and GET", action)
+		}
+	}
+	if limit, err := strconv.Atoi(query.Get("limit")); query.Has("limit") && (err != nil || limit <= 0) {
+		return q, errors.New("limit must be an integer greater than 0")
+	}
+	if _, err := strconv.ParseFloat(query.Get("maxTime"), 64); query.Has("maxTime") && err != nil {
+		return q, errors.New("maxTime must be a number of seconds")
+	}
+	var badPriority, badID error
+	q.priorities, badPriority = commaIntegers(r, "requestPriorities")
+	q.ids, badID = commaIntegers(r, "allocationRequestIds")
+	return q, errors.Join(checkGroupBy(r), badPriority, badID)
+}
+
+func (q appActivitiesQuery) gets() bool {
+	return len(q.actions) == 0 || slices.ContainsFunc(q.actions, func(action string) bool { return strings.EqualFold(action, "get") })
+}
+
+func (q appActivitiesQuery) filters() bool { return len(q.priorities)+len(q.ids) > 0 }
+
+func (q appActivitiesQuery) wants(priority int32, id int64) bool {
+	_, hasPriority := slices.BinarySearch(q.priorities, int64(priority))
+	_, hasID := slices.BinarySearch(q.ids, id)
+	return (hasPriority || len(q.priorities) == 0) && (hasID || len(q.ids) == 0)
+}
+
 func (a *api) appActivities(r *http.Request) (webapp.Answer, error) {
 	id, err := yarn.ParseAppID(r.PathValue("app"))
 	if err != nil {
 		return webapp.Answer{}, err
 	}
 	e, err := a.rm.Explain(r.Context(), id)
-	info := withTimestamp(webapp.Object{"applicationId": id.String()})
-	if e.Wait.Reason == sched.NotWaiting {
-		info["diagnostic"] = "Application does not need more resource"
-	} else {
-		allocation := withTimestamp(webapp.Object{
-			"queueName": e.Report.Queue, "appPriority": e.Report.Priority, "allocationState": skipped,
-			"diagnostic": diagnostic(e.Wait.Reason, e.Sentence),
-		})
-		if !e.Wait.Start.IsZero() {
-			allocation["expectedStartTime"] = e.Wait.Start.UnixMilli()
-		}
-		info["allocations"] = []webapp.Object{allocation}
+	if err != nil {
+		return webapp.Answer{}, err
 	}
-	return webapp.Answer{Root: "appActivities", Body: info}, err
+	info := withTimestamp(webapp.Object{"applicationId": id.String()})
+	switch query, problem := readAppActivitiesQuery(r); {
+	case problem != nil:
+		info["diagnostic"] = problem.Error()
+	case !query.gets():
+		info["diagnostic"] = "Successfully received action: refresh"
+	case e.Wait.Reason == sched.NotWaiting:
+		info["diagnostic"] = "Application does not need more resource"
+	default:
+		requests, err := a.rm.WaitingRequests(r.Context(), id, query.wants)
+		if err != nil {
+			return webapp.Answer{}, err
+		}
+		if len(requests) == 0 && query.filters() {
+			info["diagnostic"] = "No pending request has those priorities and allocation request ids"
+		} else {
+			info["allocations"] = []webapp.Object{appAllocation(e, requests)}
+		}
+	}
+	return webapp.Answer{Root: "appActivities", Body: info}, nil
+}
+
+func appAllocation(e core.Explanation, requests []core.WaitingRequest) webapp.Object {
+	allocation := withTimestamp(webapp.List("children", requests, func(r core.WaitingRequest) webapp.Object {
+		return webapp.Object{
+			"requestPriority": r.Priority, "allocationRequestId": r.RequestID, "allocationState": skipped,
+			"diagnostic": diagnostic(r.Reason, r.Sentence),
+		}
+	}))
+	allocation["queueName"] = e.Report.Queue
+	allocation["appPriority"] = e.Report.Priority
+	allocation["allocationState"] = skipped
+	allocation["diagnostic"] = diagnostic(e.Wait.Reason, e.Sentence)
+	if !e.Wait.Start.IsZero() {
+		allocation["expectedStartTime"] = e.Wait.Start.UnixMilli()
+	}
+	return allocation
 }

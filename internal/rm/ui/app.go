@@ -84,8 +84,9 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 	for level, n := range totals.ByLocality {
 		page.Localities = append(page.Localities, localityBar{sched.Locality(level), n, lengthOf(n, totals.Count())})
 	}
+	rules := sizeRules{p.backend.RoundMemory, p.backend.MaxMemory(report.Queue)}
 	for _, use := range totals.Sizes {
-		page.Sizes = append(page.Sizes, advise(use, p.backend.RoundMemory))
+		page.Sizes = append(page.Sizes, advise(use, isMeasured(use, d.Containers.Records, v.Now), rules))
 	}
 	return page, nil
 }
@@ -115,6 +116,7 @@ func preemptions(victim yarn.AppID, records []core.ContainerRecord) (preempted [
 		for word := range strings.FieldsSeq(r.Diagnostics) {
 			if id, err := yarn.ParseAppID(strings.Trim(word, ".,;:()")); err == nil && id != victim {
 				p.For = id
+				break // its name follows, which may hold another id
 			}
 		}
 		preempted = append(preempted, p)
@@ -156,29 +158,4 @@ func kindOf(r core.ContainerRecord) string {
 		return "succeeded"
 	}
 	return "released"
-}
-
-// sizeAdvice compares the memory that containers asked for with what they used.
-type sizeAdvice struct {
-	core.SizeUse
-	MeanMB, SuggestedMB int64
-	Mean, Peak          length
-}
-
-// advise suggests 20% more than the highest peak. A container that was killed for its memory never reached its peak,
-// so then the suggestion is at least 50% more than was asked for.
-func advise(use core.SizeUse, round func(mb int64) int64) sizeAdvice {
-	wanted := use.PeakMB + use.PeakMB/5
-	if use.Killed > 0 {
-		wanted = max(wanted, use.MemoryMB+use.MemoryMB/2)
-	}
-	const step = 128
-	mean := use.SumMB / max(use.Count, 1)
-	return sizeAdvice{
-		SizeUse:     use,
-		MeanMB:      mean,
-		SuggestedMB: round((wanted + step - 1) / step * step),
-		Mean:        lengthOf(mean, use.MemoryMB),
-		Peak:        lengthOf(use.PeakMB, use.MemoryMB),
-	}
 }

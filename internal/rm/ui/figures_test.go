@@ -13,22 +13,10 @@ func TestFormatting(t *testing.T) {
 	for _, c := range [][2]string{
 		{count(1234567), "1,234,567"}, {count(-123), "-123"}, {memory(1023), "1023 MB"}, {memory(1536), "1.5 GB"},
 		{memory(125 << 20), "125 TB"}, {duration(61 * time.Second), "1m 01s"}, {duration(49 * time.Hour), "2d 01h"}, {percent(1, 0), "0%"},
-		{inPageUnits("needs <memory:2048, vCores:1>."), "needs 2 GB / 1 vcore."},
+		{inPageUnits("needs <memory:2048, vCores:1>."), "needs 2 GB / 1 vcore."}, {inPageUnits("needs <memory:2048>."), "needs 2 GB."},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])
-		}
-	}
-}
-
-func TestSuggestedSizeIsAboveThePeak(t *testing.T) {
-	for use, want := range map[core.SizeUse]int64{
-		{MemoryMB: 8192, Count: 2, PeakMB: 2000}:            2432,
-		{MemoryMB: 2048, Count: 2, PeakMB: 2000}:            2432,
-		{MemoryMB: 2048, Count: 2, PeakMB: 2048, Killed: 1}: 3072,
-	} {
-		if got := advise(use, func(mb int64) int64 { return mb }).SuggestedMB; got != want {
-			t.Errorf("%+v: got %d MB, want %d", use, got, want)
 		}
 	}
 }

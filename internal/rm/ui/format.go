@@ -74,14 +74,16 @@ func size(r yarn.Resource, types yarn.ResourceTypes) string {
 	return text
 }
 
-var hadoopSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<memory:\d+, vCores:\d+(, [^\s:]+: \d+)*>`) })
+var hadoopSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<memory:\d+(, vCores:\d+(, [^\s:]+: \d+)*)?>`) })
 
 // inPageUnits rewrites the sizes in a message of the scheduler: "<memory:2048, vCores:1>" becomes "2 GB / 1 vcore".
 func inPageUnits(sentence string) string {
 	return hadoopSize().ReplaceAllStringFunc(sentence, func(text string) string {
 		var r yarn.Resource
-		_, err := fmt.Sscanf(text, "<memory:%d, vCores:%d", &r[yarn.Memory], &r[yarn.VCores])
-		if err != nil {
+		found, err := fmt.Sscanf(text, "<memory:%d, vCores:%d", &r[yarn.Memory], &r[yarn.VCores])
+		if found == 1 && !strings.Contains(text, ",") {
+			return memory(r[yarn.Memory])
+		} else if err != nil {
 			return text
 		}
 		words := strings.Replace(size(r, nil), ", ", " / ", 1)

@@ -50,6 +50,8 @@ type Backend interface {
 	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.AppDetail, error)
 	// RoundMemory gives the memory that a request for so much would be granted.
 	RoundMemory(mb int64) int64
+	// MaxMemory gives the most that a container in a queue may ask for, in MB.
+	MaxMemory(queue string) int64
 	// AuthorizeLogs fails unless the caller may read an application's logs. Its token, if any, is for the container's node.
 	AuthorizeLogs(ctx context.Context, app *yarn.AppReport, c *core.ContainerRecord) (yarn.Token, error)
 	// ReadAggregated visits the logs that a node has aggregated for an application, if there are any.

@@ -14,6 +14,7 @@ type appList struct {
 	order  func(a, b *app) int
 	groups map[groupKey]*appGroup
 	sizes  map[yarn.Resource]int // counts the applications by the size of their AM
+	users  map[string]int        // counts them by user
 }
 
 type groupKey struct {
@@ -27,6 +28,7 @@ func (l *appList) add(a *app) {
 	if l.groups == nil {
 		l.groups = map[groupKey]*appGroup{}
 		l.sizes = map[yarn.Resource]int{}
+		l.users = map[string]int{}
 	}
 	key := groupKey{a.user, a.AMSize}
 	group := l.groups[key]
@@ -37,6 +39,7 @@ func (l *appList) add(a *app) {
 	at, _ := slices.BinarySearchFunc(group.apps, a, l.order)
 	group.apps = slices.Insert(group.apps, at, a)
 	l.sizes[key.size]++
+	l.users[a.User.Name]++
 }
 
 func (l *appList) remove(a *app) {
@@ -50,6 +53,10 @@ func (l *appList) remove(a *app) {
 	}
 	if len(group.apps) == 0 {
 		delete(l.groups, key)
+	}
+	l.users[a.User.Name]--
+	if l.users[a.User.Name] == 0 {
+		delete(l.users, a.User.Name)
 	}
 	l.sizes[key.size]--
 	if l.sizes[key.size] == 0 {

@@ -16,12 +16,15 @@ const (
 	balancePrefix       = "preemption-to-balance-queue-after-satisfied."
 	underutilizedPrefix = prefix + "ordering-policy.priority-utilization.underutilized-preemption."
 
-	proportionalPolicy = "ProportionalCapacityPreemptionPolicy"
+	proportionalPolicy      = "ProportionalCapacityPreemptionPolicy"
+	proportionalPolicyClass = "org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity." + proportionalPolicy
 )
 
 // preemptionConfig is the settings of Hadoop's ProportionalCapacityPreemptionPolicy.
 type preemptionConfig struct {
-	enabled            bool
+	enabled            bool          // both of the next two
+	monitors           bool          // scheduler.monitor.enable
+	listed             bool          // it is among scheduler.monitor.policies
 	observeOnly        bool          // observe_only
 	interval           time.Duration // monitoring_interval
 	waitBeforeKill     time.Duration // max_wait_before_kill
@@ -47,7 +50,8 @@ type preemptionConfig struct {
 func (l *loader) readPreemption() {
 	c := &l.preemption
 	r := l.r
-	c.enabled = l.readMonitors()
+	c.monitors, c.listed = l.readMonitors()
+	c.enabled = c.monitors && c.listed
 	if !c.enabled {
 		r = l.source.Reader() // as in Hadoop, a bad value that is not in use stops nothing
 	}
@@ -98,13 +102,13 @@ func (l *loader) readPreemption() {
 	}
 }
 
-// readMonitors reports whether scheduler monitors are enabled, and preemption is one of them.
-func (l *loader) readMonitors() (preempts bool) {
-	enabled := l.r.Bool(monitorKey, false)
+// readMonitors reports whether scheduler monitors are enabled, and whether preemption is one of them.
+func (l *loader) readMonitors() (enabled, preempts bool) {
+	enabled = l.r.Bool(monitorKey, false)
 	for _, class := range l.r.List(policiesKey, proportionalPolicy) {
 		switch className(class) {
 		case proportionalPolicy:
-			preempts = enabled
+			preempts = true
 		case "QueueManagementDynamicEditPolicy", "AutoCreatedQueueDeletionPolicy": // auto_creation.go always does their work
 		default:
 			if enabled {
@@ -113,7 +117,7 @@ func (l *loader) readMonitors() (preempts bool) {
 			}
 		}
 	}
-	return preempts
+	return enabled, preempts
 }
 
 func (c preemptionConfig) String() string {

@@ -29,9 +29,7 @@ func (p *policy) Preemption() sched.PreemptionSettings {
 func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	c := &preemptionRound{policy: p, round: r}
 	forMinShare, forFairShare := c.findStarved()
-	used := p.s.Root().Account().Used
-	utilization := max(ratio(used[yarn.Memory], p.cluster[yarn.Memory]), ratio(used[yarn.VCores], p.cluster[yarn.VCores]))
-	if len(forMinShare)+len(forFairShare) == 0 || utilization <= p.config.preemption.utilizationThreshold {
+	if len(forMinShare)+len(forFairShare) == 0 || p.utilization() <= p.config.preemption.utilizationThreshold {
 		return nil
 	}
 	return []sched.CandidateSelector{
@@ -39,6 +37,12 @@ func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 		c.newSelector(forMinShare, minShareOnly),
 		c.newSelector(forFairShare, fairShareOnly),
 	}
+}
+
+// utilization is the larger of the fractions of the cluster's memory and vcores that are in use.
+func (p *policy) utilization() float64 {
+	used := p.s.Root().Account().Used
+	return max(ratio(used[yarn.Memory], p.cluster[yarn.Memory]), ratio(used[yarn.VCores], p.cluster[yarn.VCores]))
 }
 
 // MayLose implements sched.Preemptor. The application must be above its fair share, and its leaf above its minimum share.

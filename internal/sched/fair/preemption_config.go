@@ -59,6 +59,7 @@ type queuePreemption struct {
 	fairShareTimeout   time.Duration // fairSharePreemptionTimeout
 	fairShareThreshold float64       // fairSharePreemptionThreshold
 	notPreemptable     bool          // allowPreemptionFrom is false, here or on an ancestor
+	refusesHere        bool          // it is false here; this alone is not inherited
 }
 
 func (s queuePreemption) hasTimeout() bool {
@@ -86,6 +87,7 @@ func (l *loader) applyPreemption(s *queuePreemption, name string, e element) {
 			l.warnOnce(e, "has no effect beneath a queue that does not allow it", "allow it there too")
 		}
 		s.notPreemptable = s.notPreemptable || !allowed
+		s.refusesHere = !allowed
 	}
 }
 

@@ -95,6 +95,7 @@ func (c *Config) defaultSpec(parent *spec, name string, leaf bool) *spec {
 		s.submit = parent.submit
 		s.administer = parent.administer
 		s.preemption = parent.preemption
+		s.preemption.refusesHere = false
 	}
 	if !leaf && s.order == fifoPolicy {
 		s.order = fairPolicy

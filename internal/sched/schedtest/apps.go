@@ -23,8 +23,12 @@ type app struct {
 	preempted int
 }
 
-func (p *Player) app(s *step) *app {
-	name := s.word()
+func (p *Player) app(s *step) *app { return p.appNamed(s.word()) }
+
+// App finds an application by its name in the story.
+func (p *Player) App(name string) *sched.App { return p.appNamed(name).App }
+
+func (p *Player) appNamed(name string) *app {
 	at := slices.IndexFunc(p.apps, func(a *app) bool { return a.name == name })
 	if at < 0 {
 		fail("there is no application %s", name)
@@ -32,7 +36,8 @@ func (p *Player) app(s *step) *app {
 	return p.apps[at]
 }
 
-func (p *Player) nameOf(entry *sched.App) string {
+// NameOf is an application's name in the story.
+func (p *Player) NameOf(entry *sched.App) string {
 	return p.apps[slices.IndexFunc(p.apps, func(a *app) bool { return a.App == entry })].name
 }
 

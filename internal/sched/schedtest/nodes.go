@@ -64,7 +64,7 @@ func (p *Player) setStale(s *step) {
 func (p *Player) recordGrants(grants []sched.Grant, fetch bool) (lines []string) {
 	for _, g := range grants {
 		c := g.Container
-		line := fmt.Sprintf("%s %s on %s", p.nameOf(c.App), formatSize(c.Size), c.Node.ID.Host)
+		line := fmt.Sprintf("%s %s on %s", p.NameOf(c.App), formatSize(c.Size), c.Node.ID.Host)
 		if g.Grew {
 			line += " grown"
 		} else {

@@ -41,7 +41,7 @@ func (r *containerRegistry) Evict(c *sched.Container, why sched.Eviction) {
 	a := r.apps[slices.IndexFunc(r.apps, func(a *app) bool { return a.App == c.App })]
 	a.preempted++
 	r.lines = append(r.lines, fmt.Sprintf("%s loses %s on %s%s to %s, which %s",
-		a.name, formatSize(c.Size), c.Node.ID.Host, describeContainer(c), r.nameOf(why.For), why.Cause))
+		a.name, formatSize(c.Size), c.Node.ID.Host, describeContainer(c), r.NameOf(why.For), why.Cause))
 	if c.AM {
 		r.restart(a)
 	} else {

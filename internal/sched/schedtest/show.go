@@ -8,6 +8,7 @@ import (
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
+	"heddle/internal/yarn"
 )
 
 var appFields = map[string]func(*sched.Scheduler, *app) any{
@@ -137,18 +138,20 @@ func (p *Player) queueFields(s *step) (pairs []string) {
 }
 
 func (p *Player) why(s *step) {
-	w := p.s.Explain(p.app(s).App, p.now)
+	a := p.app(s)
+	w := p.s.Explain(a.App, p.now)
 	switch codeOnly := s.flag("code"); {
 	case w.Reason == sched.NotWaiting:
 		p.printf("not waiting")
 	case codeOnly:
 		p.printf("%s", w.Reason)
 	default:
-		p.printf("%s: %s", w.Reason, w.Sentence(p.s.Settings().Types))
+		advice := p.s.Advise(a.App, w, p.now, yarn.AppID.String)
+		p.printf("%s: %s", w.Reason, sched.WithRemedies(advice.Cause(), advice.Remedies))
 	}
 	if s.flag("holders") {
 		for _, h := range p.s.Holders(w, sched.NoLock) {
-			p.printf("%s holds %s", p.nameOf(h.App), formatSize(h.Holds))
+			p.printf("%s holds %s", p.NameOf(h.App), formatSize(h.Holds))
 		}
 	}
 }

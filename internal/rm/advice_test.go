@@ -1,0 +1,200 @@
+package rm
+
+import (
+	"encoding/json"
+	"net/http"
+	"testing"
+	"time"
+
+	"heddle/internal/rm/internalapi"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+const capacityRoot = "yarn.scheduler.capacity.root."
+
+// lending has two queues of which either may borrow all of the other.
+func lending() map[string]string {
+	return map[string]string{
+		capacityRoot + "queues":           "default,etl",
+		capacityRoot + "default.capacity": "50", capacityRoot + "default.user-limit-factor": "2",
+		capacityRoot + "etl.capacity": "50", capacityRoot + "etl.user-limit-factor": "2",
+	}
+}
+
+func (r *rig) waiting(id yarn.AppID, user string) *internalapi.Waiting {
+	r.t.Helper()
+	var why internalapi.Why
+	answer := r.ask("GET "+internalapi.WhyRoute+id.String()+"?user.name="+user, "")
+	r.want(answer, http.StatusOK)
+	ok(r.t, json.Unmarshal(answer.Body.Bytes(), &why))
+	return why.Waiting
+}
+
+func (r *rig) wantAdvice(id yarn.AppID, reason sched.Reason, action sched.Action) internalapi.Remedy {
+	r.t.Helper()
+	w := r.waiting(id, "ann")
+	if w == nil || w.Reason != string(reason) || len(w.Advice) == 0 || w.Advice[0].Action != string(action) {
+		r.t.Fatalf("got %+v, want %s and %s", w, reason, action)
+	}
+	return w.Advice[0]
+}
+
+func (r *rig) wantNoWait(id yarn.AppID) {
+	r.t.Helper()
+	if w := r.waiting(id, "ann"); w != nil {
+		r.t.Errorf("it still waits: %s", w.Message)
+	}
+}
+
+// beat lets time pass, in which the node reports and the AMs ask for nothing new.
+func (n *fakeNode) beat(seconds int, ams ...*fakeAM) {
+	for range seconds {
+		time.Sleep(time.Second)
+		n.heartbeat()
+		for _, m := range ams {
+			m.allocate(yarn.AllocateRequest{})
+		}
+	}
+}
+
+// borrow has one application of ann's fill the node from etl, and another wait in default.
+func (r *rig) borrow(borrowerACLs yarn.AppACLs) (borrower, waiter *fakeAM) {
+	s := r.submission("etl")
+	s.Name = "nightly <load>"
+	s.AM.ACLs = borrowerACLs
+	borrower = r.submitAs(s).register()
+	borrower.allocate(asking(4))
+	s = r.submission("default")
+	s.Name = "report"
+	s.AM.ACLs.View = new("cy")
+	waiter = r.submitAs(s).register()
+	waiter.allocate(asking(1))
+	return borrower, waiter
+}
+
+func TestFollowingTheDaemonsAdviceEndsTheWait(t *testing.T) {
+	t.Run("borrowed", func(t *testing.T) {
+		values := lending()
+		withRig(t, values, func(r *rig) {
+			n := r.node(1)
+			borrower, waiter := r.borrow(yarn.AppACLs{})
+			const owed = "Queue root.default is below its guaranteed capacity"
+			const setting = "Set yarn.resourcemanager.scheduler.monitor.enable to true"
+			r.want(r.ask("GET apps/"+waiter.id.String(), ""), http.StatusOK, owed, "root.etl", setting, "!vCores:")
+			r.page("/cluster/app/"+waiter.id.String(), http.StatusOK,
+				"is below its guaranteed capacity", "has borrowed 2 GB (200% of its own)", setting, "nightly &lt;load&gt;")
+			for _, change := range r.wantAdvice(waiter.id, sched.ClusterFull, sched.ChangeSettings).Settings {
+				values[change.Setting] = change.Value
+			}
+			configure(r.t, r.dir, values)
+			ok(r.t, r.admin.RefreshQueues(as("ann")))
+			n.beat(30, borrower, waiter)
+			r.wantNoWait(waiter.id)
+			r.page("/cluster/app/"+borrower.id.String(), http.StatusOK, waiter.id.String(), "report")
+		})
+	})
+	t.Run("not registered", func(t *testing.T) {
+		withRig(t, nil, func(r *rig) {
+			m := r.submit("default")
+			r.wantAdvice(m.id, sched.AMLaunching, sched.RegisterAM)
+			m.register()
+			r.wantNoWait(m.id)
+		})
+	})
+	t.Run("recovering", func(t *testing.T) {
+		withRig(t, nil, func(r *rig) {
+			r.node(1)
+			r.node(2)
+			m := r.submit("default").register()
+			r.stop()
+			m.rig = startRig(r.t, r.dir, nil)
+			n := m.node(1)
+			m.register().allocate(asking(1))
+			m.wantAdvice(m.id, sched.Recovering, sched.AwaitScheduler)
+			n.beat(15, m)
+			m.wantNoWait(m.id)
+		})
+	})
+}
+
+func TestAdviceNamesNoHiddenApplication(t *testing.T) {
+	values := lending()
+	values["yarn.scheduler.capacity.maximum-am-resource-percent"] = "1"
+	values["yarn.acl.enable"] = "true"
+	values["yarn.admin.acl"] = "boss"
+	values["yarn.webapp.filter-entity-list-by-user"] = "true"
+	values[capacityRoot+"acl_administer_queue"] = " "
+	t.Run("borrower and preemptor", func(t *testing.T) {
+		values[prefix+"scheduler.monitor.enable"] = "true"
+		defer delete(values, prefix+"scheduler.monitor.enable")
+		withRig(t, values, func(r *rig) {
+			n := r.node(1)
+			borrower, waiter := r.borrow(yarn.AppACLs{View: new("di")})
+			why := "GET " + internalapi.WhyRoute + waiter.id.String()
+			r.want(r.ask(why+"?user.name=boss", ""), http.StatusOK, borrower.id.String(), "nightly")
+			r.want(r.ask(why+"?user.name=cy", ""), http.StatusOK, "root.etl has borrowed", "!"+borrower.id.String(), "!nightly")
+			n.beat(30, borrower, waiter)
+			r.want(r.ask("GET /cluster/app/"+borrower.id.String()+"?user.name=di", ""), http.StatusOK,
+				"an application in queue root.default", "!"+waiter.id.String())
+		})
+	})
+	t.Run("the one ahead", func(t *testing.T) {
+		withRig(t, values, func(r *rig) {
+			n := r.node(1)
+			r.submit("etl").register().allocate(asking(2))
+			s := r.submission("default")
+			s.Name = "secret"
+			s.Tags = []string{yarn.GangTag + "=4"}
+			gang := r.submitAs(s).register()
+			gang.allocate(asking(4))
+			s = r.submission("default")
+			s.AM.ACLs.View = new("cy")
+			waiter := r.submitAs(s).register()
+			n.beat(2)
+			waiter.allocate(asking(1))
+			id := waiter.id.String()
+			r.want(r.ask("GET "+internalapi.WhyRoute+id+"?user.name=ann", ""), http.StatusOK, gang.id.String()+` (\"secret\")`)
+			for _, path := range []string{
+				internalapi.WhyRoute + id, "apps/" + id, "scheduler/activities", "scheduler/app-activities/" + id, "/cluster/app/" + id,
+			} {
+				r.want(r.ask("GET "+path+"?user.name=cy", ""), http.StatusOK, "another application", "!"+gang.id.String(), "!secret")
+			}
+		})
+	})
+}
+
+func TestActivitiesHonourTheirParameters(t *testing.T) {
+	withRig(t, nil, func(r *rig) {
+		r.node(1)
+		m := r.submit("default").register()
+		m.allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{
+			{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 5, Priority: 1, RequestID: 10},
+			{ResourceName: yarn.Anywhere, Size: yarn.Size(2048, 1), Count: 1, Priority: 2, RequestID: 20},
+		}})
+		const first, second = `"allocationRequestId":10`, `"allocationRequestId":20`
+		app := "scheduler/app-activities/" + m.id.String()
+		for path, parts := range map[string][]string{
+			"scheduler/activities?nodeId=127.0.0.1":    {`"nodeId":"127.0.0.1:1"`, m.id.String()},
+			"scheduler/activities?nodeId=127.0.0.1:1":  {`"nodeId":"127.0.0.1:1"`, m.id.String()},
+			"scheduler/activities?nodeId=127.0.0.1:2":  {"cannot find", "!allocations"},
+			"scheduler/activities?groupBy=diagnostic":  {m.id.String(), "!nodeId"},
+			"scheduler/activities?groupBy=queue":       {"invalid groupBy", "!allocations"},
+			app + "?limit=1&summarize=true&maxTime=.5": {first, second, `"requestPriority":2`},
+			app + "?requestPriorities=2":               {second, "!" + first},
+			app + "?allocationRequestIds=10,30":        {first, "!" + second},
+
+			app + "?requestPriorities=1&requestPriorities=2":     {first, second},
+			app + "?requestPriorities=1&allocationRequestIds=20": {"No pending request", "!allocations"},
+
+			app + "?requestPriorities=high": {"must be integers", "!allocations"},
+			app + "?limit=0":                {"greater than 0", "!allocations"},
+			app + "?maxTime=soon":           {"number of seconds", "!allocations"},
+			app + "?actions=refresh":        {"Successfully received action: refresh", "!allocations"},
+			app + "?actions=REFRESH,get":    {first},
+			app + "?actions=stop":           {"invalid action", "!allocations"},
+		} {
+			r.want(r.ask("GET "+path, ""), http.StatusOK, parts...)
+		}
+	})
+}

@@ -1,0 +1,153 @@
+package sched
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"heddle/internal/yarn"
+)
+
+// Cause says in words why the application waits. The caller has more to say of NoNodes and AMLaunching.
+func (a Advice) Cause() string {
+	used := a.format(a.Used)
+	if !a.Reserved.IsZero() {
+		used += fmt.Sprintf(" (of which %s is reserved)", a.format(a.Reserved))
+	}
+	text := a.cause(used, a.format(a.Asked), a.format(a.Limit)) + a.startSentence()
+	if a.Label != "" && a.Reason != EmptyPartition {
+		text += fmt.Sprintf(" It asks for the partition %q.", a.Label)
+	}
+	if a.Owed != nil {
+		text += a.owedSentence()
+	}
+	if a.Hopeless {
+		text += " Waiting will not help."
+	}
+	changed := func(r Remedy) bool { return r.Action == ChangeSettings }
+	if a.Setting != "" && !slices.ContainsFunc(a.Remedies, changed) {
+		text += " The setting is " + a.Setting + "."
+	}
+	return text
+}
+
+// WithRemedies is a cause followed by the remedies, as one paragraph.
+func WithRemedies(cause string, remedies []Remedy) string {
+	for i, r := range remedies {
+		if i == 0 {
+			cause += " " + r.Text
+		} else {
+			cause += " Or " + strings.ToLower(r.Text[:1]) + r.Text[1:]
+		}
+	}
+	return cause
+}
+
+// MemoryOnly reports whether the policy counts no resource but memory.
+func (a Advice) MemoryOnly() bool { return a.memoryOnly }
+
+// format gives an amount in Hadoop's notation, without the resources that the policy does not count.
+func (a Advice) format(r yarn.Resource) string {
+	if a.memoryOnly {
+		return formatMemory(r)
+	}
+	return a.types.Format(r)
+}
+
+// FormatCounted gives an amount as advice does.
+func (s *Scheduler) FormatCounted(r yarn.Resource) string {
+	return Advice{types: s.settings.Types, memoryOnly: !s.calc.allDimensions}.format(r)
+}
+
+func formatMemory(r yarn.Resource) string { return fmt.Sprintf("<memory:%d>", r[yarn.Memory]) }
+
+func (a Advice) owedSentence() string {
+	share := "guaranteed capacity"
+	if a.Owed.Fair {
+		share = "fair share"
+	}
+	format := a.format
+	if a.Owed.Share[yarn.VCores] == 0 {
+		format = formatMemory
+	}
+	var borrowers []string
+	for _, b := range a.Owed.Borrowers {
+		standing := fmt.Sprintf("%.0f%% of its own", 100*b.Fraction())
+		if b.Share.IsZero() {
+			standing = "with none of its own"
+		}
+		borrowed := b.Holds.Sub(b.Share).Max(yarn.Resource{})
+		borrowers = append(borrowers, fmt.Sprintf("%s has borrowed %s (%s)", b.Queue, format(borrowed), standing))
+	}
+	return fmt.Sprintf(" Queue %s is below its %s: it holds %s of %s (%.0f%%), while %s.",
+		a.Owed.Queue, share, format(a.Owed.Holds), format(a.Owed.Share), 100*a.Owed.Fraction(), strings.Join(borrowers, ", and "))
+}
+
+// describe says a remedy as an instruction.
+func (a Advice) describe(r Remedy) string {
+	switch r.Action {
+	case ChangeSettings:
+		return a.describeChanges(r.Changes)
+	case AddNodes:
+		return a.describeNodes(r)
+	case RestoreNodes:
+		return "Bring back the nodes that send no heartbeats or are decommissioning."
+	case AskForLess:
+		return fmt.Sprintf("Ask for containers of at most %s.", a.format(r.Size))
+	case AskForRest:
+		return fmt.Sprintf("Have the ApplicationMaster ask for %d more.", r.Count)
+	case ShrinkGang:
+		return fmt.Sprintf("Submit it with a gang of %d.", r.Count)
+	case RelaxLocality:
+		return "Send the request with relaxLocality=true."
+	case RelaxConstraint:
+		return "Send the request with a weaker placement constraint, or with none."
+	case ClearBlacklist:
+		return "Have the ApplicationMaster take those nodes off its blacklist."
+	case SetTimeLimit:
+		return fmt.Sprintf("Submit it with a time limit (the tag %s) that ends before %s.", yarn.TimeLimitTag, formatStart(a.AheadStart))
+	case AwaitHolders:
+		if a.Reason == AppCount || a.Reason == AMLimit {
+			return "Wait for the applications under that limit to end, or kill some."
+		}
+		return "Wait for the containers that hold the resources to end, or kill their applications."
+	case AwaitAhead:
+		return fmt.Sprintf("Wait until %s has been served, or kill it.", a.aheadName)
+	case AwaitScheduler:
+		if a.Owed != nil {
+			return "Wait for preemption, which is on, to take it back."
+		}
+		return "Wait: nothing needs to change."
+	case RegisterAM:
+	}
+	return ""
+}
+
+func (a Advice) describeChanges(changes []Change) string {
+	var parts []string
+	for _, c := range changes {
+		parts = append(parts, c.Setting+" to "+c.Value)
+	}
+	text := "Set " + strings.Join(parts, ", and ") + ", then run rmadmin -refreshQueues"
+	if a.Owed != nil {
+		text += ": preemption then takes it back"
+	}
+	return text + "."
+}
+
+func (a Advice) describeNodes(r Remedy) string {
+	text := fmt.Sprintf("Add %d nodes of %s", r.Count, a.format(r.Size))
+	if r.Count == 1 {
+		text = fmt.Sprintf("Add a node of %s or more", a.format(r.Size))
+	}
+	if a.Label != "" {
+		text += fmt.Sprintf(" with the label %q", a.Label)
+	}
+	if a.Rack == yarn.RackRequired {
+		text += " on one rack"
+	}
+	if a.Reason == ClusterFull || a.Reason == GangWaiting {
+		text += ", which would hold all that is pending"
+	}
+	return text + "."
+}
