@@ -148,6 +148,8 @@ func (m *appMaster) runMembers(ctx context.Context, members []*member, results c
 		r.Took = time.Since(began)
 		if r.err != nil || r.failed() {
 			stopAll()
+		} else {
+			m.journal.tasks.exited(r.result)
 		}
 	}
 	id, _ := yarn.ParseContainerID(members[0].Container) // the SDK has formatted it

@@ -28,6 +28,9 @@ func (l *taskList) started(r result) {
 	l.record(r, tasklist.Running, tasklist.Try{Started: time.Now().Truncate(time.Second)})
 }
 
+// exited records the end of a rank that has succeeded. Its task runs until the whole gang has ended.
+func (l *taskList) exited(r result) { l.record(r, tasklist.Running, endOf(r)) }
+
 // abandoned records the end of a try that gives no result.
 func (l *taskList) abandoned(r result) { l.record(r, tasklist.Waiting, endOf(r)) }
 

@@ -375,6 +375,20 @@ func TestAggregatedLogTakesOverFromTheNode(t *testing.T) {
 	c.show(containerPath+"/logs/stdout", "the first 100000 bytes are no longer kept", "\nkept\n")
 }
 
+func TestLogsThatHadoopHasRolledUnderOneNameCanEachBeOpened(t *testing.T) {
+	c := newOneContainer(t)
+	c.aggregated(0)
+	c.stored = func(visit func(logagg.StoredLog) error) (err error) {
+		for _, text := range []string{"monday", "tuesday"} {
+			copyAll := func(w io.Writer, _, _ int64) (int64, error) { return io.Copy(w, strings.NewReader(text)) }
+			err = errors.Join(err, visit(logagg.StoredLog{Container: theContainer, Name: "syslog", Size: int64(len(text)), Copy: copyAll}))
+		}
+		return err
+	}
+	c.show(containerPath, "monday", "syslog (2)")
+	c.show(containerPath+"?file=syslog+(2)", "tuesday", "!monday")
+}
+
 func TestEscapeSequencesBecomeStylesOrNothing(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x1b[1;31mred\x1b[22m thin\x1b[m plain":          `<span class="f1 s1">red</span><span class="f1"> thin</span> plain`,

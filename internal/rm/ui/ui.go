@@ -67,7 +67,7 @@ type Pages struct {
 	// templates are parsed by the first visit, since most daemons never have one.
 	templates func() *template.Template
 	nodeLogs  *nodeLogs
-	scans     chan struct{} // see beginScan
+	scans     chan struct{} // the turns of scan
 	scheme    yarn.Scheme   // of the nodes' web ports
 }
 
