@@ -351,6 +351,7 @@ func TestAReservationIsShownApartFromWhatIsHeld(t *testing.T) {
 		time.Sleep(time.Second)
 		r.page("/cluster", http.StatusOK, "6 GB of 8 GB", "2 GB of it reserved")
 		r.page("/cluster/scheduler", http.StatusOK, "<b>2 GB</b> reserved", "6 GB and 2 GB reserved")
+		r.page("/cluster/app/"+holder.id.String(), http.StatusOK, "<dt>Reserved</dt><dd>2 GB")
 	})
 }
 
