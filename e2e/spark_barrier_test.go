@@ -59,7 +59,7 @@ func (c *cluster) raceTwoBarrierJobs() {
 	for _, r := range sparks() {
 		why := run(t, c.Command(t.Context(), c.Binary, "why", r.ID.String()), 0)
 		t.Log(why)
-		wantMatch(t, why, `no expected start`, `Waiting can help`)
+		wantMatch(t, why, `no expected start`, `What will end the wait:\n  - `, `[Ww]ait (for|until) `)
 	}
 	_, err = c.client.Kill(t.Context(), app.ID, "")
 	check(t, err)

@@ -3,6 +3,8 @@ package rm
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -94,6 +96,30 @@ func TestFollowingTheDaemonsAdviceEndsTheWait(t *testing.T) {
 			r.page("/cluster/app/"+borrower.id.String(), http.StatusOK, waiter.id.String(), "report")
 		})
 	})
+	t.Run("borrowed under Fair", func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "fair-scheduler.xml")
+		ok(t, os.WriteFile(file, []byte(`<allocations><defaultFairSharePreemptionTimeout>5</defaultFairSharePreemptionTimeout>
+			<queue name="default"/><queue name="etl"/><queuePlacementPolicy><rule name="specified"/><rule name="reject"/></queuePlacementPolicy>
+			</allocations>`), 0o600))
+		values := map[string]string{
+			prefix + "scheduler.class":            "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler",
+			"yarn.scheduler.fair.allocation.file": file,
+		}
+		withRig(t, values, func(r *rig) {
+			n := r.node(1)
+			borrower := r.submit("etl").register()
+			borrower.allocate(asking(4))
+			waiter := r.submit("root.default").register()
+			waiter.allocate(asking(1))
+			for _, change := range r.wantAdvice(waiter.id, sched.ClusterFull, sched.ChangeSettings).Settings {
+				values[change.Setting] = change.Value
+			}
+			configure(r.t, r.dir, values)
+			ok(r.t, r.admin.RefreshQueues(as("ann")))
+			n.beat(30, borrower, waiter)
+			r.wantNoWait(waiter.id)
+		})
+	})
 	t.Run("not registered", func(t *testing.T) {
 		withRig(t, nil, func(r *rig) {
 			m := r.submit("default")
@@ -161,6 +187,45 @@ func TestAdviceNamesNoHiddenApplication(t *testing.T) {
 				r.want(r.ask("GET "+path+"?user.name=cy", ""), http.StatusOK, "another application", "!"+gang.id.String(), "!secret")
 			}
 		})
+	})
+}
+
+func TestMemoryAdviceCanBeFollowed(t *testing.T) {
+	withRig(t, map[string]string{"yarn.scheduler.minimum-allocation-mb": "128", "yarn.scheduler.maximum-allocation-mb": "1280"}, func(r *rig) {
+		n := r.node(1)
+		m := r.submit("default").register()
+		page := "/cluster/app/" + m.id.String()
+		granted := m.allocate(asking(2)).Allocated
+		first, second := running(granted[0]), running(granted[1])
+		first.PeakMemoryMB = 7
+		n.heartbeat(first, second)
+		r.page(page, http.StatusOK, "No advice")
+
+		first.State, first.PeakMemoryMB = yarn.ContainerComplete, 300
+		n.heartbeat(first, second)
+		r.page(page, http.StatusOK, "<b>384 MB</b> would do")
+
+		second.State, second.ExitStatus, second.PeakMemoryMB = yarn.ContainerComplete, yarn.ExitPhysicalMemory, 1100
+		n.heartbeat(second)
+		r.page(page, http.StatusOK, "Try <b>1,280 MB</b>")
+		request := asking(1)
+		request.Asks[0].Size[yarn.Memory] = 1280
+		if got := m.allocate(request).Allocated; len(got) != 1 {
+			r.t.Errorf("asking for the suggested size brought %v", got)
+		}
+	})
+}
+
+func TestActivitiesOfANodeAreThoseOfItsPartition(t *testing.T) {
+	withRig(t, map[string]string{"yarn.node-labels.enabled": "true"}, func(r *rig) {
+		r.node(1)
+		r.node(2)
+		r.want(r.ask("POST add-node-labels", `{"nodeLabelInfo": [{"name": "gpu"}]}`), http.StatusOK)
+		r.want(r.ask("POST nodes/127.0.0.1:2/replace-labels?labels=gpu", ""), http.StatusOK)
+		m := r.submit("default").register()
+		m.allocate(asking(9))
+		r.want(r.ask("GET scheduler/activities?nodeId=127.0.0.1:1", ""), http.StatusOK, `"partition":""`, m.id.String())
+		r.want(r.ask("GET scheduler/activities?nodeId=127.0.0.1:2", ""), http.StatusOK, `"partition":"gpu"`, "!"+m.id.String())
 	})
 }
 

@@ -155,6 +155,7 @@
 //	Placement constraints         constraint.go          PlacementConstraintsUtil
 //	Allocation tags               allocation_tags.go     AllocationTagsManager
 //	Why an application waits      explain*.go, wait.go   ActivitiesManager
+//	What would end the wait       advice*.go
 //	What readers see of a queue   queue_view*.go         CSQueueInfoProvider, FSQueue.getQueueInfo
 //
 // The files for the two limits, delay scheduling, reservations and preemption hold the mechanism. The formulas are in

@@ -36,7 +36,7 @@ const (
 	SavedForOther    Reason = "SAVED_FOR_ANOTHER"
 )
 
-// A Wait is why an application gets nothing now. Every rendering of that, on any page or in any command, comes from this one value.
+// A Wait is why an application gets nothing now. Every rendering of that, on any page or in any command, starts from this one value.
 type Wait struct {
 	Reason   Reason
 	Setting  string // the one to change, if there is one
