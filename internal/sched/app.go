@@ -45,7 +45,7 @@ type App struct {
 
 	gang       *gang // the one that waits, or nil
 	rack       yarn.RackRule
-	members    []*Container // of its gangs that run
+	members    map[int64][]*Container // of its gangs that run, by gangID
 	exemptFrom map[*hold]bool
 	timing
 
@@ -83,6 +83,8 @@ func (s *Scheduler) AddApp(r AppSubmission) (*App, QueuePlacement, error) {
 	app.timeLimit = r.TimeLimit
 	if r.TimeLimit > 0 {
 		s.holds.addTimed(app)
+	} else {
+		s.holds.unlimitedApps++
 	}
 	app.initAccounts(s.partitions[0])
 	s.joinQueue(app, placement.Queue, r.User.Name)
@@ -136,6 +138,9 @@ func (s *Scheduler) RemoveApp(app *App, end yarn.AppState) {
 	s.EndAttempt(app)
 	if app.timed {
 		s.holds.removeTimed(app)
+	}
+	if app.timeLimit == 0 {
+		s.holds.unlimitedApps--
 	}
 	for q := app.Queue; q != nil; q = q.Parent {
 		switch end {

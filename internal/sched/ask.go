@@ -49,11 +49,12 @@ type Ask struct {
 	hosts, racks  []*locationRequest          // the same, in order of arrival
 	liveLocations int                         // how many of them are not exhausted
 
-	unfetched int32      // its grants that the AM has not fetched yet
-	grows     *Container // for a container increase: the container that is to take Size more
-	hold      *hold      // for its next container; see gangScheduler.holdForLargeAsk
-	sizeBit   sizeBitmap // the bit of its size, while it is open
-	bits      sizeBitmap // what it adds to demand.sizes; see demandTracker.updateBits
+	unfetched   int32      // its grants that the AM has not fetched yet
+	holdGivenUp bool       // its hold has been given up since its last grant, so it reserves nodes instead
+	grows       *Container // for a container increase: the container that is to take Size more
+	hold        *hold      // for its next container; see gangScheduler.holdForLargeAsk
+	sizeBit     sizeBitmap // the bit of its size, while it is open
+	bits        sizeBitmap // what it adds to demand.sizes; see demandTracker.updateBits
 
 	globalDelay localityWait // delay scheduling in global mode
 	proposals   []*Node      // see mode_global_proposers.go

@@ -34,7 +34,7 @@ func (c *checker) checkGangs(containers []*Container) {
 	for _, ct := range containers {
 		if ct.Member {
 			members++
-			if list := ct.App.members; int(ct.memberSlot) >= len(list) || list[ct.memberSlot] != ct {
+			if list := ct.unit(); int(ct.memberSlot) >= len(list) || list[ct.memberSlot] != ct {
 				c.fail("%v is a member of a gang, and is not listed as one", ct.ID)
 			}
 		}

@@ -56,6 +56,7 @@ func (cm *committer) grant(k *Ask, n *Node, level Locality) {
 	if k.hold != nil {
 		cm.holds.end(k.hold)
 	}
+	k.holdGivenUp = false
 	change := cm.demand.setCount(k, k.Size, k.Count-1)
 	c := k.grows
 	if c != nil {
@@ -150,6 +151,9 @@ func (cm *committer) charge(c *Container, amount yarn.Resource, change *Resource
 		n.Used[i] += amount[i]
 	}
 	cm.tree.addUsage(c.account, change, 1)
+	if app := c.App; app.gang != nil && app.am != nil && app.Total().Containers <= 2 { // see gang.waitsBeside
+		cm.holds.reshape()
+	}
 	if n.claims != nil {
 		cm.claims.containerChanged(c, change.Containers < 0)
 	}

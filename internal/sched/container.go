@@ -14,6 +14,8 @@ type Container struct {
 	AM           bool
 	NonExclusive bool  // it was asked for without a label, and its node has one
 	Member       bool  // of a gang, with which it is preempted
+	stuck        bool  // it is in the stuckTable
+	seemedToEnd  bool  // see gangScheduler.forgetNearEnds
 	Owner        any   // the caller's own data
 	Granted      int64 // in Unix nanoseconds; set only if its application has a time limit or a deadline
 
@@ -80,6 +82,9 @@ func (s *Scheduler) Release(c *Container) {
 	}
 	if c.Member {
 		s.gangs.removeMember(c)
+	}
+	if c.stuck {
+		s.gangs.stuck.remove(c)
 	}
 	if c.spec != nil {
 		s.nodes.countTags(c, -1)

@@ -88,6 +88,7 @@
 //  4. gangScheduler.backfill gives that to containers which are due to end by the expected start.
 //  5. Whenever something comes free, gangScheduler.serveHolds tries the gang before all else, and otherwise plans again.
 //     When all 8 fit, gangScheduler.start passes each to committer.grant.
+//  6. If the hold gains nothing for long while others wait, gangScheduler.giveUpHolds ends it.
 //
 // # Invariants
 //

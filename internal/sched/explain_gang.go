@@ -36,6 +36,7 @@ func (e *explainer) gangWait() Wait {
 	}
 	w.Queue = gs.root
 	w.Crowded = g.crowded
+	w.PassedOver = g.passedOver
 	ahead := g.partitions[0].hold
 	if l := gs.shortLimit(g); l != nil {
 		e.nameLimit(&w, l)
@@ -49,7 +50,7 @@ func (e *explainer) gangWait() Wait {
 		if g.hold.placement == nil && w.Limit.IsZero() && ahead != nil {
 			e.addAhead(&w, ahead)
 		}
-	case ahead != nil:
+	case ahead != nil && !g.passedOver:
 		e.addAhead(&w, ahead)
 	}
 	if w.Start.IsZero() && w.Ahead != (yarn.AppID{}) && !g.estimate.IsZero() {
@@ -82,7 +83,7 @@ func (e *explainer) expectedStart(h *hold) time.Time {
 func (e *explainer) addHold(w *Wait, h *hold) {
 	w.Saving = true
 	w.Start = e.expectedStart(h)
-	w.Promised = h.promised && !h.preemptable
+	w.Promised = h.promised && !h.preemptable && e.gangs.holds.isFirm(h)
 }
 
 func (e *explainer) addAhead(w *Wait, h *hold) {
@@ -136,6 +137,9 @@ func (a Advice) gangCause(used, asked, limit string) string {
 		return text + " " + a.savedFor() + " This one has no expected start yet."
 	case a.Saving:
 		return text
+	case a.PassedOver:
+		return text + " It has no expected start, since it needs the room of long-running containers. " +
+			"Nothing is saved up for it until they end, so that other work can run."
 	case a.Crowded:
 		return text + " It has no expected start, since the ApplicationMasters of other waiting gangs hold part of what it needs."
 	}

@@ -28,6 +28,7 @@ type gang struct {
 	startFailedAt, holdFailedAt uint64
 
 	assessment
+	standing
 	readyAt   time.Time // when it was first considered for a start
 	estimate  time.Time // see gangScheduler.forecast
 	amGranted time.Time // when its AM was
@@ -59,6 +60,17 @@ func (k *Ask) inGang() bool {
 	return (k.App.gangMissing > 0 || yarn.IsGangRequest(k.key.id)) && !k.AM && k.grows == nil
 }
 
+// firstGangRequest returns the application's first open ask whose id is a gang request, or nil.
+func (app *App) firstGangRequest() (first *Ask) {
+	for _, a := range app.accounts {
+		i := slices.IndexFunc(a.demand.open, func(k *Ask) bool { return yarn.IsGangRequest(k.key.id) && k.inGang() })
+		if i >= 0 && (first == nil || a.demand.open[i].key.compare(first.key) < 0) {
+			first = a.demand.open[i]
+		}
+	}
+	return first
+}
+
 // gangAsks lists the open asks that wait to be part of a gang, in the order in which they are served.
 func (app *App) gangAsks() (asks []*Ask) {
 	for _, a := range app.accounts {
@@ -74,12 +86,11 @@ func (app *App) gangAsks() (asks []*Ask) {
 
 // nextGang gives the parts of the application's next gang, and whether it has one. A gang request comes first.
 func (app *App) nextGang() (parts []part, waits bool) {
-	asks := app.gangAsks()
-	if i := slices.IndexFunc(asks, func(k *Ask) bool { return yarn.IsGangRequest(k.key.id) }); i >= 0 {
-		return []part{partOf(asks[i], asks[i].Count)}, true
+	if k := app.firstGangRequest(); k != nil {
+		return []part{partOf(k, k.Count)}, true
 	}
 	missing := app.gangMissing
-	for _, k := range asks {
+	for _, k := range app.gangAsks() {
 		if count := min(k.Count, missing); count > 0 {
 			parts = append(parts, partOf(k, count))
 			missing -= count
@@ -145,42 +156,46 @@ func sameGang(a, b *Container) bool {
 	return a.Member && b.Member && a.App == b.App && gangID(a.RequestID) == gangID(b.RequestID)
 }
 
-// unit lists the containers that are preempted together with c: its whole gang, or c alone.
+// unit lists the containers that are preempted together with c: its whole gang, or c alone. The list must not be changed.
 func (c *Container) unit() []*Container {
 	if !c.Member {
 		return []*Container{c}
 	}
-	return slices.DeleteFunc(slices.Clone(c.App.members), func(m *Container) bool { return !sameGang(c, m) })
+	return c.App.members[gangID(c.RequestID)]
 }
 
 // findSurvivor returns a running member of the gang, or nil. There is one if the gang replaces members that were lost.
+// A gang request replaces none, or any application could pass every hold by using an id again.
 func (g *gang) findSurvivor() *Container {
-	if g.largeAsk {
+	members := g.app.members[0]
+	if g.largeAsk || yarn.IsGangRequest(g.parts[0].ask.key.id) || len(members) == 0 {
 		return nil
 	}
-	id := gangID(g.parts[0].ask.key.id)
-	for _, c := range g.app.members {
-		if id == 0 || c.RequestID == id {
-			return c
-		}
-	}
-	return nil
+	return members[0]
 }
 
 func (gs *gangScheduler) addMember(c *Container) {
 	c.Member = true
-	c.memberSlot = int32(len(c.App.members))
-	c.App.members = append(c.App.members, c)
+	if c.App.members == nil {
+		c.App.members = map[int64][]*Container{}
+	}
+	id := gangID(c.RequestID)
+	c.memberSlot = int32(len(c.App.members[id]))
+	c.App.members[id] = append(c.App.members[id], c)
 	gs.runningMembers++
 }
 
 func (gs *gangScheduler) removeMember(c *Container) {
-	members := c.App.members
+	id := gangID(c.RequestID)
+	members := c.App.members[id]
 	last := members[len(members)-1]
 	members[c.memberSlot] = last
 	last.memberSlot = c.memberSlot
 	members[len(members)-1] = nil
-	c.App.members = members[:len(members)-1]
+	c.App.members[id] = members[:len(members)-1]
+	if len(members) == 1 {
+		delete(c.App.members, id)
+	}
 	gs.runningMembers--
 	if g := c.App.gang; g != nil && g.survivor == c {
 		g.forget()
@@ -206,6 +221,7 @@ func (gs *gangScheduler) updateAsks(app *App) {
 // refresh brings App.gang up to date. It must follow every change in the asks or the blacklist of an application that
 // has a gang, or may have.
 func (gs *gangScheduler) refresh(app *App) {
+	gs.budget.visits += len(app.asks) / 8
 	parts, waits := app.nextGang()
 	g := app.gang
 	if g == nil && !waits {

@@ -30,9 +30,10 @@ type limit struct {
 func (g *gang) fitsAlone() bool { return g.largest == g.members }
 
 // waitsBeside reports whether an application's AM will run for as long as g waits: because it is g's own, or that of a
-// gang that may come after g. One that was backfilled on g's hold is due to end first.
+// gang that may come after g. One that was backfilled on g's hold is due to end first. One that runs tasks is at work like
+// any other, so its AM is never preempted to break a deadlock.
 func (g *gang) waitsBeside(app *App) bool {
-	return app == g.app || app.gang != nil && (g.hold == nil || app.backfilledOn != g.hold)
+	return app == g.app || app.gang != nil && (g.hold == nil || app.backfilledOn != g.hold) && app.Total().Containers <= 1
 }
 
 // stayingAMs lists the AMs that wait beside g, its own first.
@@ -81,6 +82,7 @@ func (gs *gangScheduler) assess(g *gang) {
 	g.largest, g.stopper = gs.fitBeside(g, own)
 	g.crowded = g.fitsAlone() && len(ams) > len(own) && !gs.fitsBeside(g, ams)
 	gs.anyCrowded = gs.anyCrowded || g.crowded
+	gs.judge(g)
 	g.assessedAt = 1 + gs.holds.shape
 	if g.tagBound && !g.fitsAlone() {
 		g.assessedAt = gs.holds.version()

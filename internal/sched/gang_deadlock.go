@@ -59,6 +59,9 @@ func (gs *gangScheduler) crowdedBy(k *Ask) *gang {
 			continue
 		}
 		gs.assess(g)
+		if g.passedOver || g.hold == nil && userOverLimit(gs.policy, g.parts[0].ask) {
+			continue // it may wait for ever
+		}
 		if g.crowded {
 			return g
 		}
@@ -109,7 +112,7 @@ func (gs *gangScheduler) breakDeadlock(containers ContainerRegistry) {
 			return
 		}
 		switch {
-		case !g.isReady():
+		case !g.isReady(), g.passedOver:
 		case !gs.isAssessed(g), g.fitsAlone() && !g.crowded:
 			return
 		case g.crowded && (oldest == nil || g.app.ID.Compare(oldest.app.ID) < 0):

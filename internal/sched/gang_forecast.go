@@ -35,7 +35,7 @@ func (gs *gangScheduler) forecast(partitions []*Partition) {
 // firstInLine lists, in order, the first gangs of a partition that wait for its hold.
 func (gs *gangScheduler) firstInLine(p *Partition) (line []*gang) {
 	for _, g := range gs.waiting {
-		if !g.isReady() || g.partitions[0] != p || g == p.hold.gang || !gs.isAssessed(g) || !g.fitsAlone() {
+		if !g.isReady() || g.partitions[0] != p || g == p.hold.gang || !gs.isAssessed(g) || !g.fitsAlone() || g.passedOver {
 			continue
 		}
 		at := len(line)

@@ -116,6 +116,14 @@ func (gs *gangScheduler) nominate(p *Partition) (first *gang, overdue bool) {
 			}
 			gs.assess(g)
 		}
+		if g.passedOver && g.judgedAt != gs.stuck.version {
+			if gs.isOverBudget() {
+				gs.unsettled = true
+			} else {
+				gs.judge(g)
+				gs.anyCrowded = gs.anyCrowded || g.crowded
+			}
+		}
 		if g.readyAt.IsZero() {
 			g.readyAt = now
 		}
@@ -159,7 +167,7 @@ func (gs *gangScheduler) mayStart(g *gang) bool {
 
 // mayHold is a quick test of whether a gang could have a hold.
 func (gs *gangScheduler) mayHold(g *gang) bool {
-	if gs.holdsBarred || g.crowded || g.holdFailedAt == gs.holds.attemptVersion() {
+	if gs.holdsBarred || g.crowded || g.passedOver || g.holdFailedAt == gs.holds.attemptVersion() {
 		return false
 	}
 	h := g.partitions[0].hold

@@ -28,6 +28,7 @@ type gangScheduler struct {
 
 	placer    placer
 	budget    budget
+	stuck     stuckTable
 	timelines uint64 // counts them
 
 	waiting        []*gang
@@ -53,7 +54,7 @@ func (gs *gangScheduler) isIdle() bool {
 
 // wake says when there will be work even if nothing happens, or gives the zero time.
 func (gs *gangScheduler) wake() time.Time {
-	wake := gs.recheckAt
+	wake := earliest(gs.recheckAt, gs.giveUpWake())
 	for _, h := range gs.holds.list {
 		if at := h.nextTimeout(); at.After(gs.holds.now) {
 			wake = earliest(wake, at)
@@ -118,7 +119,9 @@ func (gs *gangScheduler) renewHold(g *gang) {
 // tryHold gives a gang a hold, or a new plan for the one that it has. If the plan is for now, the gang starts.
 func (gs *gangScheduler) tryHold(g *gang, needsStart bool) bool {
 	p, ok := gs.plan(g, needsStart)
-	if !ok {
+	// A hold drains one node at a time, and reservations several. That is too much to give up for a far start, such as a
+	// queue's lifetime gives to every request.
+	if !ok || needsStart && g.parts[0].ask.Count > 1 && gs.holds.isFar(p.start) {
 		return false
 	}
 	h := g.hold
@@ -142,13 +145,17 @@ func (gs *gangScheduler) tryHold(g *gang, needsStart bool) bool {
 func (gs *gangScheduler) holdForLargeAsk(k *Ask) (held bool) {
 	switch {
 	case !gs.holdsLargeAsks(k.account.Partition), k.hold != nil, k.AM, k.grows != nil, k.Reservations > 0, len(k.claims) > 0,
-		k.holdFailedAt == gs.holds.version(), gs.isOverBudget():
+		k.holdGivenUp, k.holdFailedAt == gs.holds.version(), gs.isOverBudget():
 		return false
 	}
-	g := &gang{app: k.App, largeAsk: true}
-	g.setParts([]part{partOf(k, 1)})
-	gs.assess(g)
-	held = g.fitsAlone() && gs.tryHold(g, len(gs.waiting) == 0)
+	gs.budget.visits += len(gs.waiting) / 8
+	gangsWait := slices.ContainsFunc(gs.waiting, func(g *gang) bool { return g.isReady() && g.fitsAlone() && !g.passedOver })
+	if gangsWait || len(gs.holds.leases) > 0 {
+		g := &gang{app: k.App, largeAsk: true}
+		g.setParts([]part{partOf(k, 1)})
+		gs.assess(g)
+		held = g.fitsAlone() && gs.tryHold(g, !gangsWait)
+	}
 	if !held {
 		k.holdFailedAt = gs.holds.version()
 	}
@@ -228,6 +235,8 @@ func (gs *gangScheduler) start(g *gang, placed placement) {
 		cm.violation = gs.verify(g, placed)
 	}
 	gs.holds.end(g.hold)
+	g.standing = standing{} // the application's next gang has a wait of its own
+	g.readyAt = time.Time{}
 	for _, p := range g.parts {
 		gs.claims.trim(p.ask, 0)
 	}
@@ -245,9 +254,13 @@ func (gs *gangScheduler) start(g *gang, placed placement) {
 	}
 	cm.grantingGang = false
 	gs.triggers.changed = true
-	if !g.largeAsk {
+	switch {
+	case g.largeAsk:
+	case app.gangMissing > 0:
 		app.gangMissing = max(app.gangMissing-g.members, 0)
 		gs.updateAsks(app)
+	default:
+		gs.refresh(app)
 	}
 }
 

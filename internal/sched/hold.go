@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type hold struct {
 	lacking    int64
 	progressAt time.Time
 	patience   time.Duration
+
+	tenure
 }
 
 // A pin is what a hold has booked on one node.
@@ -71,6 +74,7 @@ type holdTable struct {
 	heldLimits int       // in all of them
 	sparePins  []*pin
 
+	unlimitedApps    int // those with no time limit for their tasks
 	timedApps        []*App
 	leases           []*lease
 	leasedTaskMemory int64
@@ -91,6 +95,7 @@ func (t *holdTable) reshape() { t.shape++ }
 // begin enters a hold that has booked nothing yet.
 func (t *holdTable) begin(g *gang) *hold {
 	h := &hold{gang: g, home: g.partitions[0], since: t.now, seenTime: t.now, progressAt: t.now, patience: stallTime, short: map[*lease]bool{}}
+	h.leastLacking = math.MaxInt64
 	t.list = append(t.list, h)
 	g.hold = h
 	if g.largeAsk {

@@ -149,11 +149,19 @@ func (h *hold) mayStall() bool { return h.start.IsZero() || h.contested }
 
 // noteProgress follows each plan.
 func (gs *gangScheduler) noteProgress(h *hold) {
-	if !h.mayStall() {
-		h.progressAt = gs.holds.now
-		return
-	}
 	var lacking int64
+	if h.mayStall() || gs.holds.mayGiveUp(h) {
+		lacking = gs.lacking(h)
+	}
+	if !h.mayStall() || lacking < h.lacking {
+		h.progressAt = gs.holds.now
+	}
+	h.lacking = lacking
+	gs.noteGain(h, lacking)
+}
+
+// lacking adds up what a hold has booked that is still in use.
+func (gs *gangScheduler) lacking(h *hold) (lacking int64) {
 	addLack := func(need, available yarn.Resource) {
 		for i, amount := range gs.calc.counted(need) {
 			lacking += min(max(amount-available[i], 0), amount)
@@ -165,10 +173,7 @@ func (gs *gangScheduler) noteProgress(h *hold) {
 	for i := range h.binding {
 		addLack(h.binding[i].need, gs.available(&h.binding[i]))
 	}
-	if lacking < h.lacking {
-		h.progressAt = gs.holds.now
-	}
-	h.lacking = lacking
+	return lacking
 }
 
 // relieveStall ends the deadlock in which a gang waits for containers whose application waits for a few more, as the

@@ -31,6 +31,8 @@ type Preemptor interface {
 	MayLose(app *Account, more yarn.Resource) bool
 	// MayTakeFrom reports whether an application is entitled to so much more, at the cost of one that MayLose.
 	MayTakeFrom(app *Account, more yarn.Resource, victim *Account) bool
+	// IsGuaranteed reports whether an application's leaf would be within its guarantee with so much more, even with preemption off.
+	IsGuaranteed(app *Account, more yarn.Resource) bool
 }
 
 // PreemptionSettings is how a policy's rounds are run.
@@ -99,13 +101,15 @@ func (s *Scheduler) Preempt(now time.Time, containers ContainerRegistry) (observ
 		return s.runPreemption(now, containers)
 	}
 	version := s.holds.version()
+	s.ensureLimits()
+	s.gangs.giveUpHolds(containers)
 	s.gangs.evictGuests(containers)
 	s.gangs.breakDeadlock(containers)
 	observed, wake = s.runPreemption(now, containers)
 	if s.holds.version() != version {
 		return observed, now
 	}
-	return observed, earliest(wake, s.gangs.recheckAt)
+	return observed, earliest(wake, earliest(s.gangs.recheckAt, s.gangs.giveUpWake()))
 }
 
 func (s *Scheduler) runPreemption(now time.Time, containers ContainerRegistry) (observed int, wake time.Time) {

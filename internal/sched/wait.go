@@ -64,9 +64,10 @@ type Wait struct {
 	Rule  string        // for Constraint: what it wants, in words
 	For   time.Duration // for Preempting: until the first kill
 
-	Rack    yarn.RackRule // of a gang
-	Crowded bool          // for GangWaiting: the AMs of other waiting gangs hold part of what it needs
-	Saving  bool          // resources are being saved up for this request
+	Rack       yarn.RackRule // of a gang
+	Crowded    bool          // for GangWaiting: the AMs of other waiting gangs hold part of what it needs
+	PassedOver bool          // for GangWaiting: it needs the room of containers that have outlasted a hold
+	Saving     bool          // resources are being saved up for this request
 
 	// Start is when time limits will have made room for this request, and is zero if they do not say. With Promised, it
 	// rests on no estimate, and backfill cannot delay it.

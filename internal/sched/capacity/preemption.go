@@ -34,8 +34,13 @@ func (p *policy) MayLose(app *sched.Account, more yarn.Resource) bool {
 
 // MayTakeFrom implements sched.Preemptor. Only another leaf may, within its guaranteed capacity.
 func (p *policy) MayTakeFrom(app *sched.Account, more yarn.Resource, victim *sched.Account) bool {
+	return app.Queue != victim.Queue && p.IsGuaranteed(app, more)
+}
+
+// IsGuaranteed implements sched.Preemptor.
+func (p *policy) IsGuaranteed(app *sched.Account, more yarn.Resource) bool {
 	q := leafOf(app)
-	return app.Queue != victim.Queue && p.s.Fits(p.s.Allocated(q.account).Add(more), q.guaranteed)
+	return p.s.Fits(p.s.Allocated(q.account).Add(more), q.guaranteed)
 }
 
 // A roundState is what the selectors of one round in one partition share.

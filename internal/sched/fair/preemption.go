@@ -56,8 +56,14 @@ func (p *policy) MayLose(app *sched.Account, more yarn.Resource) bool {
 func (p *policy) MayTakeFrom(app *sched.Account, more yarn.Resource, victim *sched.Account) bool {
 	q := queueOf(app.Queue)
 	withinFairShare := p.magnitude(q, app.Used.Add(more)) <= q.preemption.fairShareThreshold*p.appFairShare(app.App)
-	withinMinShare := app.Queue != victim.Queue && p.magnitude(q, app.Queue.Account().Used.Add(more)) <= p.magnitude(q, q.min)
+	withinMinShare := app.Queue != victim.Queue && p.IsGuaranteed(app, more)
 	return q.preemption.fairShareTimeout != never && withinFairShare || q.preemption.minShareTimeout != never && withinMinShare
+}
+
+// IsGuaranteed implements sched.Preemptor. A leaf is guaranteed its minimum share.
+func (p *policy) IsGuaranteed(app *sched.Account, more yarn.Resource) bool {
+	q := queueOf(app.Queue)
+	return p.magnitude(q, app.Queue.Account().Used.Add(more)) <= p.magnitude(q, q.min)
 }
 
 // A roundState is what the selectors of one round share.
