@@ -181,11 +181,12 @@ func (gs *gangScheduler) mayHold(g *gang) bool {
 	return !taken && (h == nil || gs.shortLimit(g) != nil)
 }
 
-// outranks reports whether a gang takes a hold from another, which it does only by a higher priority in the same leaf.
+// outranks reports whether a gang takes over the hold of one that comes after it. A large ask's is no stronger than the
+// reservation that it stands for. Another gang's it takes only by a higher priority in the same leaf.
 func (gs *gangScheduler) outranks(g *gang, h *hold) bool {
 	holder := h.gang.app
-	return !g.tookOver && g.app.Priority > holder.Priority && g.app.Queue == holder.Queue &&
-		g.partitions[0] == h.home && gs.before(g.account(), h.gang.account())
+	stronger := h.gang.largeAsk || g.app.Priority > holder.Priority && g.app.Queue == holder.Queue
+	return stronger && !g.tookOver && g.partitions[0] == h.home && gs.before(g.account(), h.gang.account())
 }
 
 // possibleSizes gives the sizes in demand that some node of a partition could hold.

@@ -88,6 +88,10 @@ func (gs *gangScheduler) serveHolds() {
 			continue
 		}
 		g := h.gang
+		if g.largeAsk && userOverLimit(gs.policy, g.parts[0].ask) {
+			gs.holds.end(h)
+			continue
+		}
 		if timeout := h.nextTimeout(); !timeout.IsZero() && !now.Before(timeout) {
 			h.plannedAt = 0
 		}
@@ -145,7 +149,7 @@ func (gs *gangScheduler) tryHold(g *gang, needsStart bool) bool {
 func (gs *gangScheduler) holdForLargeAsk(k *Ask) (held bool) {
 	switch {
 	case !gs.holdsLargeAsks(k.account.Partition), k.hold != nil, k.AM, k.grows != nil, k.Reservations > 0, len(k.claims) > 0,
-		k.holdGivenUp, k.holdFailedAt == gs.holds.version(), gs.isOverBudget():
+		k.holdGivenUp, k.holdFailedAt == gs.holds.version(), userOverLimit(gs.policy, k), gs.isOverBudget():
 		return false
 	}
 	gs.budget.visits += len(gs.waiting) / 8
