@@ -37,13 +37,19 @@ func (c *Config) WithCandidate(path string, candidate Candidate, topName string,
 	entries, _ := readProperties(path) // a file that cannot be read sets nothing
 	installed := c.build(slices.Concat(c.entries, entries), new(usage))
 	const fix = "; or install the file, and try that"
-	for _, e := range appendProperties(nil, top) {
-		switch {
-		case e.Value == installed.props[e.Name].Value:
-		case slices.Contains(fixed, e.Name):
-			return nil, &Error{At: e.Property, Problem: "a candidate file cannot change this setting", Fix: "leave it as it is" + fix}
-		case strings.Contains(e.Value, "${"):
+	proposed := appendProperties(nil, top)
+	for _, e := range proposed {
+		// A value that ends in $ could begin a variable where it is substituted.
+		if e.Value != installed.props[e.Name].Value && (strings.Contains(e.Value, "${") || strings.HasSuffix(e.Value, "$")) {
 			return nil, &Error{At: e.Property, Problem: "a candidate file cannot add a variable", Fix: "write its value" + fix}
+		}
+	}
+	tried := c.build(slices.Concat(c.entries, proposed), new(usage))
+	for _, name := range fixed {
+		was, _ := installed.Lookup(name)
+		if now, _ := tried.Lookup(name); now.Value != "" && now.Value != was.Value {
+			const problem = "a candidate file cannot change this setting, or a variable in it"
+			return nil, &Error{At: Property{Name: name, File: now.File, Line: now.Line}, Problem: problem, Fix: "leave it as it is" + fix}
 		}
 	}
 	next := c.sources

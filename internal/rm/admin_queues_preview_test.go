@@ -102,6 +102,18 @@ func TestACandidateIsCheckedAndReadsNothingOfTheDaemons(t *testing.T) {
 	})
 }
 
+func TestACandidateCannotSteerTheVariablesOfTheInstalledFile(t *testing.T) {
+	withRig(t, map[string]string{"some.password": "sesame"}, func(r *rig) {
+		const file = "mapping-rule-json-file=${yarn.scheduler.capacity.rules}"
+		const limit = "root.etl.user-limit-factor=${yarn.scheduler.capacity.a}${yarn.scheduler.capacity.b}"
+		text := func(variables ...string) string { return withDefaultAndETL(append(variables, file, limit)...) }
+		r.install(CapacityFile, text("rules=rules.json", "a=1", "b=0"))
+		r.want(r.ask(tryCandidate, text("rules=rules.json", "a=2", "b=0")), http.StatusOK)
+		r.want(r.ask(tryCandidate, text("rules=yarn-site.xml", "a=1", "b=0")), http.StatusBadRequest, "or a variable in it")
+		r.want(r.ask(tryCandidate, text("rules=rules.json", "a=$", "b={some.password}")), http.StatusBadRequest, "!sesame")
+	})
+}
+
 func TestARejectedApplicationReportsTheQueueThatItWasMappedTo(t *testing.T) {
 	for want, site := range map[string]map[string]string{
 		"root.etl": capacitySite(
