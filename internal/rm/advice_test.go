@@ -197,6 +197,10 @@ func TestMemoryAdviceCanBeFollowed(t *testing.T) {
 		page := "/cluster/app/" + m.id.String()
 		granted := m.allocate(asking(2)).Allocated
 		first, second := running(granted[0]), running(granted[1])
+		for range 70 { // they are being localized
+			time.Sleep(time.Second)
+			n.heartbeat(first, second)
+		}
 		first.PeakMemoryMB = 7
 		n.heartbeat(first, second)
 		r.page(page, http.StatusOK, "No advice")

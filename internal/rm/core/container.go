@@ -64,6 +64,7 @@ type container struct {
 	sched.Container
 
 	created        int64         // Unix milliseconds
+	firstPeak      int64         // Unix milliseconds: when its node first reported its memory
 	launchDeadline time.Duration // in Core.uptime: when it expires, if it is still ACQUIRED
 	prev, next     *container    // in Core.acquired
 }

@@ -32,6 +32,8 @@ type ContainerRecord struct {
 	ExitStatus   int32
 	Diagnostics  string
 	PeakMemoryMB int64 // 0 if its node has not said
+	// FirstPeak is when its node first said, which may be long after Created. It is set only while the container lives.
+	FirstPeak time.Time
 }
 
 // ContainerHistory is an application's last containers and earlier ones that have failed, and figures over all that it has had.
@@ -170,13 +172,16 @@ func (e *endedContainer) record(app yarn.AppID) ContainerRecord {
 }
 
 func (ct *container) notePeak(status *yarn.ContainerStatus) {
+	if ct.peakMB == 0 && status.PeakMemoryMB > 0 {
+		ct.firstPeak = ct.app.core.now.UnixMilli()
+	}
 	ct.peakMB = max(ct.peakMB, int32(min(status.PeakMemoryMB, yarn.MaxAmount)))
 }
 
 func (ct *container) record() ContainerRecord {
 	return ContainerRecord{
 		ID: ct.ID, Node: ct.node.id, NodeHTTP: ct.node.http, Size: ct.Size, Priority: ct.Priority, Locality: ct.Locality,
-		AM: ct.AM, Created: time.UnixMilli(ct.created), PeakMemoryMB: int64(ct.peakMB),
+		AM: ct.AM, Created: time.UnixMilli(ct.created), PeakMemoryMB: int64(ct.peakMB), FirstPeak: time.UnixMilli(ct.firstPeak),
 	}
 }
 

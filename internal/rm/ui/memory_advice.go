@@ -85,7 +85,7 @@ func isMeasured(use core.SizeUse, records []core.ContainerRecord, now time.Time)
 		case r.Size[yarn.Memory] != use.MemoryMB || r.AM != use.AM || r.PeakMemoryMB == 0:
 			return false
 		case r.Finished.IsZero():
-			return now.Sub(r.Created) >= sampledEnough
+			return now.Sub(r.FirstPeak) >= sampledEnough
 		}
 		return r.ExitStatus == 0 || !core.ExitFailed(r.ExitStatus) && r.Finished.Sub(r.Created) >= sampledEnough
 	})

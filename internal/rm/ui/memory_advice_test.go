@@ -50,6 +50,8 @@ func TestWhatCountsAsEvidenceOfAPeak(t *testing.T) {
 		r := core.ContainerRecord{Size: yarn.Size(1024, 1), PeakMemoryMB: 7, Created: now.Add(-c.lived), ExitStatus: c.exit}
 		if c.ended {
 			r.Finished = now
+		} else {
+			r.FirstPeak = r.Created
 		}
 		records := []core.ContainerRecord{r}
 		if got := isMeasured(core.SizeUse{MemoryMB: 1024}, records, now); got != c.want {
