@@ -205,7 +205,10 @@ func TestFieldsComeInOrderOfName(t *testing.T) {
 			m := r.submit("default").register()
 			m.allocate(asking(5))
 			containers := fmt.Sprintf("apps/%v/appattempts/%v/containers", m.id, yarn.AttemptID{App: m.id, Number: 1})
-			for _, path := range []string{"apps", "nodes", "scheduler", "scheduler/activities", containers} {
+			ofApp := "scheduler/app-activities/" + m.id.String()
+			for _, path := range []string{
+				"apps", "nodes", "scheduler", "scheduler/activities?nodeId=127.0.0.1", ofApp, ofApp + "?groupBy=diagnostic", containers,
+			} {
 				answer := r.ask("GET "+path, "", "Accept: application/xml")
 				r.want(answer, 200)
 				decoder := xml.NewDecoder(bytes.NewReader(answer.Body.Bytes()))

@@ -31,11 +31,16 @@ func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (core.Explanatio
 
 func (b webBackend) WaitingRequests(
 	ctx context.Context, id yarn.AppID, wanted func(priority int32, id int64) bool,
-) ([]core.WaitingRequest, error) {
-	fromCore := func(c *core.Core, viewer acl.User, _ sched.ReadLock) ([]core.WaitingRequest, error) {
-		return c.WaitingRequests(id, viewer, wanted, time.Now())
+) (core.WaitingRequests, error) {
+	_, release, err := b.reader.admit(ctx, readCost{perNode: 256})
+	if err != nil {
+		return core.WaitingRequests{}, err
 	}
-	fromStore := func(*core.EndedApp) ([]core.WaitingRequest, error) { return nil, nil }
+	defer release()
+	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.WaitingRequests, error) {
+		return c.WaitingRequests(id, viewer, wanted, time.Now(), lock)
+	}
+	fromStore := func(*core.EndedApp) (core.WaitingRequests, error) { return core.WaitingRequests{}, nil }
 	return readApp(ctx, b.reader, id, fromCore, fromStore)
 }
 
@@ -106,9 +111,9 @@ func (b webBackend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
 	return b.reader.node(id)
 }
 
-func (b webBackend) WaitingApps(ctx context.Context) (waiting []core.WaitingApp, err error) {
+func (b webBackend) WaitingApps(ctx context.Context, node yarn.NodeID) (waiting []core.WaitingApp, err error) {
 	err = b.scanApps(ctx, func(c *core.Core, viewer acl.User, lock sched.ReadLock) {
-		waiting = c.WaitingApps(viewer, time.Now(), lock)
+		waiting = c.WaitingApps(viewer, node, time.Now(), lock)
 	})
 	return waiting, err
 }

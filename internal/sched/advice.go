@@ -98,6 +98,8 @@ type RequestAdvice struct {
 	Advice
 	Priority  int32
 	RequestID int64
+
+	ask *Ask
 }
 
 // AdviseRequests explains the open asks that wanted accepts, in the order in which they are served. It stops at a number
@@ -119,7 +121,7 @@ func (s *Scheduler) AdviseRequests(
 	}
 	slices.SortFunc(asks, func(a, b *Ask) int { return a.key.compare(b.key) })
 	for _, k := range asks[:min(len(asks), YieldsPerHold)] {
-		all = append(all, RequestAdvice{s.advise(k, s.explainAsk(k, now), now, nameApp), k.key.priority, k.key.id})
+		all = append(all, RequestAdvice{s.advise(k, s.explainAsk(k, now), now, nameApp), k.key.priority, k.key.id, k})
 	}
 	return all
 }

@@ -111,7 +111,7 @@ func BenchmarkHolds(b *testing.B) {
 			"rights":  func(l sched.ReadLock) { c.QueueRights(reader, l) },
 			"dry-run": func(l sched.ReadLock) { _ = c.Compatible(queues, l) },
 			"ids":     func(l sched.ReadLock) { c.AppIDs(&yarn.AppFilter{}, l) },
-			"waiters": func(l sched.ReadLock) { c.WaitingApps(reader, time.Now(), l) },
+			"waiters": func(l sched.ReadLock) { c.WaitingApps(reader, yarn.NodeID{}, time.Now(), l) },
 			"summary": func(l sched.ReadLock) { c.Summary(l) },
 			"queues":  func(l sched.ReadLock) { c.QueueTree("", time.Now(), l) },
 			"detail":  func(l sched.ReadLock) { _, _ = c.AppDetail(firstApp, yarn.ContainerID{}, reader, time.Now(), l) },

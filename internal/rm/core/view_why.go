@@ -93,15 +93,17 @@ type WaitingApp struct {
 	Label    string // of the partition that it waits in
 	Reason   sched.Reason
 	Sentence string
+	OnNode   *sched.RequestFit // of its first request; nil without a node
 }
 
-// WaitingApps lists, oldest first, the waiting applications that a user may view.
-func (c *Core) WaitingApps(viewer acl.User, now time.Time, lock sched.ReadLock) (waiting []WaitingApp) {
+// WaitingApps lists, oldest first, the waiting applications that a user may view. The node may be zero.
+func (c *Core) WaitingApps(viewer acl.User, node yarn.NodeID, now time.Time, lock sched.ReadLock) (waiting []WaitingApp) {
 	for _, a := range c.apps {
 		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
 			advice := a.advise(w, now, &viewer)
 			sentence := sched.WithRemedies(a.cause(advice, now), advice.Remedies)
-			waiting = sched.Append(lock, waiting, WaitingApp{a.ID, a.Queue, a.Priority, w.Label, w.Reason, sentence})
+			onNode := c.sched.FirstRequestOn(a.schedApp, node)
+			waiting = sched.Append(lock, waiting, WaitingApp{a.ID, a.Queue, a.Priority, w.Label, w.Reason, sentence, onNode})
 		}
 		lock.Yield()
 	}
@@ -117,19 +119,30 @@ type WaitingRequest struct {
 	Sentence  string
 }
 
+// WaitingRequests is some of an application's open asks, and how each node stands with them.
+type WaitingRequests struct {
+	Requests []WaitingRequest
+	Nodes    []sched.NodeFits
+}
+
 // WaitingRequests explains the first of a live application's open asks that wanted accepts.
 func (c *Core) WaitingRequests(
-	id yarn.AppID, viewer acl.User, wanted func(priority int32, id int64) bool, now time.Time,
-) (waiting []WaitingRequest, err error) {
+	id yarn.AppID, viewer acl.User, wanted func(priority int32, id int64) bool, now time.Time, lock sched.ReadLock,
+) (waiting WaitingRequests, err error) {
 	a, err := c.viewable(id, viewer)
 	if err != nil || a.schedApp == nil {
-		return nil, err
+		return waiting, err
 	}
-	for _, r := range c.sched.AdviseRequests(a.schedApp, wanted, now, c.appNamer(&viewer)) {
-		waiting = append(waiting, WaitingRequest{r.Priority, r.RequestID, r.Reason, sched.WithRemedies(a.cause(r.Advice, now), r.Remedies)})
+	requests := c.sched.AdviseRequests(a.schedApp, wanted, now, c.appNamer(&viewer))
+	for _, r := range requests {
+		sentence := sched.WithRemedies(a.cause(r.Advice, now), r.Remedies)
+		waiting.Requests = append(waiting.Requests, WaitingRequest{r.Priority, r.RequestID, r.Reason, sentence})
 	}
+	waiting.Nodes = c.sched.ExplainNodes(requests, lock)
 	return waiting, nil
 }
 
 // QueueMaxSize is the largest container that a queue grants, or that the cluster does if the queue is gone.
-func (c *Core) QueueMaxSize(queue string) yarn.Resource { return c.sched.MaxSize(c.sched.QueueAt(queue)) }
+func (c *Core) QueueMaxSize(queue string) yarn.Resource {
+	return c.sched.MaxSize(c.sched.QueueAt(queue))
+}

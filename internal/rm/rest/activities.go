@@ -31,12 +31,13 @@ func withTimestamp(info webapp.Object) webapp.Object {
 
 func diagnostic(reason sched.Reason, sentence string) string { return string(reason) + ": " + sentence }
 
-// checkGroupBy has nothing to do beyond the check. Grouping merges the rows of nodes, and one reason here covers all nodes.
-func checkGroupBy(r *http.Request) error {
-	if query := r.URL.Query(); query.Has("groupBy") && !strings.EqualFold(query.Get("groupBy"), "diagnostic") {
-		return fmt.Errorf("invalid groupBy: %.40q; the only valid type is DIAGNOSTIC", query.Get("groupBy"))
+// readGroupBy reports whether the rows of nodes are to be grouped by their diagnostics.
+func readGroupBy(r *http.Request) (grouped bool, err error) {
+	query := r.URL.Query()
+	if query.Has("groupBy") && !strings.EqualFold(query.Get("groupBy"), "diagnostic") {
+		return false, fmt.Errorf("invalid groupBy: %.40q; the only valid type is DIAGNOSTIC", query.Get("groupBy"))
 	}
-	return nil
+	return query.Has("groupBy"), nil
 }
 
 // activitiesNode finds the node that nodeId names, by its host or its host and port. It is nil without the parameter.
@@ -66,7 +67,8 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 		}
 		return webapp.Answer{Root: "activities", Body: withTimestamp(info)}, nil
 	}
-	if problem := checkGroupBy(r); problem != nil {
+	grouped, problem := readGroupBy(r)
+	if problem != nil {
 		return refuse(problem)
 	}
 	node, err := a.activitiesNode(r)
@@ -75,7 +77,11 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	} else if err != nil {
 		return webapp.Answer{}, err
 	}
-	apps, err := a.rm.WaitingApps(r.Context())
+	waiting := waitingApps{byQueue: map[string][]*core.WaitingApp{}, grouped: grouped}
+	if node != nil {
+		waiting.node = node.ID
+	}
+	apps, err := a.rm.WaitingApps(r.Context(), waiting.node)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
@@ -83,10 +89,9 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	if node != nil && len(node.Labels) > 0 && a.Scheduler == sched.CapacityScheduler { // under any other, all nodes are in one partition
 		partition = node.Labels[0]
 	}
-	byQueue := map[string][]*core.WaitingApp{}
 	for i, app := range apps {
 		if node == nil || app.Label == partition {
-			byQueue[app.Queue] = append(byQueue[app.Queue], &apps[i])
+			waiting.byQueue[app.Queue] = append(waiting.byQueue[app.Queue], &apps[i])
 		}
 	}
 	readQueue, err := a.rm.ReadQueues(r.Context(), 0)
@@ -98,7 +103,7 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 		w.Text("finalAllocationState", skipped)
 		w.Text("partition", partition)
 		w.Open("root")
-		walk.visit(sched.RootName, func(root *sched.QueueView) { w.activity(walk, root, byQueue) })
+		walk.visit(sched.RootName, func(root *sched.QueueView) { w.activity(walk, root, waiting) })
 		w.Close()
 		w.Close()
 		w.EndList()
@@ -111,13 +116,31 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	}), err
 }
 
-func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting map[string][]*core.WaitingApp) {
+// waitingApps is what the tree of activities shows under its leaves.
+type waitingApps struct {
+	byQueue map[string][]*core.WaitingApp
+	node    yarn.NodeID // that their first requests were tried on
+	grouped bool
+}
+
+func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting waitingApps) {
 	w.Text("allocationState", skipped)
 	w.List("children")
-	for _, app := range waiting[q.Path] {
+	for _, app := range waiting.byQueue[q.Path] {
 		w.Item()
 		w.Text("allocationState", skipped)
 		w.Int("appPriority", int64(app.Priority))
+		if request := app.OnNode; request != nil {
+			w.List("children")
+			w.Item()
+			w.Int("allocationRequestId", request.RequestID)
+			w.Text("allocationState", skipped)
+			w.nodeRows([]sched.NodeFits{{Node: waiting.node, Fits: []sched.NodeFit{request.Fit}}}, 0, waiting.grouped)
+			w.Text("name", fmt.Sprintf("request_%d_%d", request.Priority, request.RequestID))
+			w.Int("requestPriority", int64(request.Priority))
+			w.Close()
+			w.EndList()
+		}
 		w.Text("diagnostic", diagnostic(app.Reason, app.Sentence))
 		w.Text("name", app.App.String())
 		w.Close()
@@ -126,17 +149,21 @@ func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting map[strin
 		w.queueItem(walk, child.Path, func(child *sched.QueueView) { w.activity(walk, child, waiting) })
 	}
 	w.EndList()
-	if q.Stats.PendingContainers == 0 && waiting[q.Path] == nil {
+	if q.Stats.PendingContainers == 0 && waiting.byQueue[q.Path] == nil {
 		w.Text("diagnostic", "Queue does not need more resource")
 	}
 	w.Text("name", q.Path)
 }
 
-// appActivitiesQuery is the parameters that change the answer. There is always one record, of the present moment, which
-// is within any limit and maxTime, and is its own summary.
+// maxAppRecords is as many records as Hadoop keeps of an application by default.
+const maxAppRecords = 100
+
+// appActivitiesQuery is the parameters that change the answer. Every record is of the present moment, so within any maxTime.
 type appActivitiesQuery struct {
-	actions         []string
-	priorities, ids []int64
+	actions            []string
+	priorities, ids    []int64
+	limit              int
+	summarize, grouped bool
 }
 
 // commaValues gives all values of a parameter that may be repeated, and may hold commas.
@@ -164,16 +191,23 @@ func readAppActivitiesQuery(r *http.Request) (q appActivitiesQuery, err error) {
 			return q, fmt.Errorf("invalid action: %.40q; the valid actions are REFRESH and GET", action)
 		}
 	}
-	if limit, err := strconv.Atoi(query.Get("limit")); query.Has("limit") && (err != nil || limit <= 0) {
-		return q, errors.New("limit must be an integer greater than 0")
+	q.limit = maxAppRecords
+	if query.Has("limit") {
+		limit, err := strconv.Atoi(query.Get("limit"))
+		if err != nil || limit <= 0 {
+			return q, errors.New("limit must be an integer greater than 0")
+		}
+		q.limit = min(limit, maxAppRecords)
 	}
+	q.summarize = strings.EqualFold(query.Get("summarize"), "true")
 	if _, err := strconv.ParseFloat(query.Get("maxTime"), 64); query.Has("maxTime") && err != nil {
 		return q, errors.New("maxTime must be a number of seconds")
 	}
-	var badPriority, badID error
+	var badGroup, badPriority, badID error
+	q.grouped, badGroup = readGroupBy(r)
 	q.priorities, badPriority = commaIntegers(r, "requestPriorities")
 	q.ids, badID = commaIntegers(r, "allocationRequestIds")
-	return q, errors.Join(checkGroupBy(r), badPriority, badID)
+	return q, errors.Join(badGroup, badPriority, badID)
 }
 
 func (q appActivitiesQuery) gets() bool {
@@ -206,32 +240,72 @@ func (a *api) appActivities(r *http.Request) (webapp.Answer, error) {
 	case e.Wait.Reason == sched.NotWaiting:
 		info["diagnostic"] = "Application does not need more resource"
 	default:
-		requests, err := a.rm.WaitingRequests(r.Context(), id, query.wants)
+		waiting, err := a.rm.WaitingRequests(r.Context(), id, query.wants)
 		if err != nil {
 			return webapp.Answer{}, err
 		}
-		if len(requests) == 0 && query.filters() {
-			info["diagnostic"] = "No pending request has those priorities and allocation request ids"
-		} else {
-			info["allocations"] = []webapp.Object{appAllocation(e, requests)}
+		if len(waiting.Requests) > 0 || !query.filters() {
+			return a.streamed("appActivities", func(w *writer) error {
+				w.appActivities(&appRecords{query, e, waiting, time.Now()})
+				return nil
+			}), nil
 		}
+		info["diagnostic"] = "No pending request has those priorities and allocation request ids"
 	}
 	return webapp.Answer{Root: "appActivities", Body: info}, nil
 }
 
-func appAllocation(e core.Explanation, requests []core.WaitingRequest) webapp.Object {
-	allocation := withTimestamp(webapp.List("children", requests, func(r core.WaitingRequest) webapp.Object {
-		return webapp.Object{
-			"requestPriority": r.Priority, "allocationRequestId": r.RequestID, "allocationState": skipped,
-			"diagnostic": diagnostic(r.Reason, r.Sentence),
+// appRecords is what an application's records are made of.
+type appRecords struct {
+	query       appActivitiesQuery
+	explanation core.Explanation
+	waiting     core.WaitingRequests
+	now         time.Time
+}
+
+// appActivities writes a record for each node, as Hadoop has one for each heartbeat, or else their summary.
+func (w *writer) appActivities(r *appRecords) {
+	nodes := r.waiting.Nodes
+	w.List("allocations")
+	if r.query.summarize || len(nodes) == 0 {
+		w.appRecord(r, nodes, "")
+	} else {
+		for i := range min(len(nodes), r.query.limit) {
+			w.appRecord(r, nodes[i:i+1], nodes[i].Node.String())
 		}
-	}))
-	allocation["queueName"] = e.Report.Queue
-	allocation["appPriority"] = e.Report.Priority
-	allocation["allocationState"] = skipped
-	allocation["diagnostic"] = diagnostic(e.Wait.Reason, e.Sentence)
-	if !e.Wait.Start.IsZero() {
-		allocation["expectedStartTime"] = e.Wait.Start.UnixMilli()
 	}
-	return allocation
+	w.EndList()
+	w.Text("applicationId", r.explanation.Report.ID.String())
+	w.Text("dateTime", r.now.Format(time.UnixDate))
+	w.Int("timestamp", r.now.UnixMilli())
+}
+
+// appRecord writes one record. A summary has no nodeID.
+func (w *writer) appRecord(r *appRecords, nodes []sched.NodeFits, nodeID string) {
+	e := &r.explanation
+	w.Item()
+	w.Text("allocationState", skipped)
+	w.Int("appPriority", int64(e.Report.Priority))
+	w.List("children")
+	for i, request := range r.waiting.Requests {
+		w.Item()
+		w.Int("allocationRequestId", request.RequestID)
+		w.Text("allocationState", skipped)
+		w.nodeRows(nodes, i, r.query.grouped)
+		w.Text("diagnostic", diagnostic(request.Reason, request.Sentence))
+		w.Int("requestPriority", int64(request.Priority))
+		w.Close()
+	}
+	w.EndList()
+	w.Text("dateTime", r.now.Format(time.UnixDate))
+	w.Text("diagnostic", diagnostic(e.Wait.Reason, e.Sentence))
+	if !e.Wait.Start.IsZero() {
+		w.Int("expectedStartTime", e.Wait.Start.UnixMilli())
+	}
+	if nodeID != "" {
+		w.Text("nodeId", nodeID)
+	}
+	w.Text("queueName", e.Report.Queue)
+	w.Int("timestamp", r.now.UnixMilli())
+	w.Close()
 }

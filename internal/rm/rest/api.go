@@ -41,8 +41,8 @@ type Daemon interface {
 	InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error]
 	Node(id yarn.NodeID) (yarn.NodeReport, bool)
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
-	WaitingApps(ctx context.Context) ([]core.WaitingApp, error)
-	WaitingRequests(ctx context.Context, id yarn.AppID, wanted func(priority int32, id int64) bool) ([]core.WaitingRequest, error)
+	WaitingApps(ctx context.Context, node yarn.NodeID) ([]core.WaitingApp, error)
+	WaitingRequests(ctx context.Context, id yarn.AppID, wanted func(priority int32, id int64) bool) (core.WaitingRequests, error)
 	// Partitions gives the default one first.
 	Partitions() []core.PartitionReport
 	// ReadQueues waits until the memory budget admits a walk over the queues, by a caller that keeps keptPerQueue bytes of each.

@@ -207,7 +207,7 @@ func (r *interruptedReader) readEverything() {
 	c.Partitions(r)
 	c.NodeLabels(r)
 	c.QueueRights(viewer, r)
-	c.WaitingApps(viewer, r.now, r)
+	c.WaitingApps(viewer, yarn.NodeID{}, r.now, r)
 	c.Demands(viewer, r)
 	c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, r)
 	labels := append([]string{label}, temporaryLabels...)
