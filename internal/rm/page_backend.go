@@ -156,11 +156,9 @@ func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.AppVie
 	return true
 }
 
-// AuthorizeLogs vouches for the viewer with a token, since a node that wants tickets takes no name from the ResourceManager.
+// AuthorizeLogs applies the nodes' rule, since no node guards the aggregated logs. It vouches for the viewer with a token, since
+// a node that wants tickets takes no name from the ResourceManager.
 func (p *pageBackend) AuthorizeLogs(ctx context.Context, app *yarn.AppReport, c *core.ContainerRecord) (yarn.Token, error) {
-	if p.nmSecrets == nil {
-		return yarn.Token{}, nil
-	}
 	viewer, err := callerUser(ctx, p.reader.users)
 	if err != nil {
 		return yarn.Token{}, err
@@ -173,7 +171,7 @@ func (p *pageBackend) AuthorizeLogs(ctx context.Context, app *yarn.AppReport, c 
 			p.loop.read(func(from *core.Core) { err = from.MayViewLogs(viewer, app.ID, ended.Report.User, ended.ACLs) })
 		}
 	}
-	if err != nil {
+	if err != nil || p.nmSecrets == nil {
 		return yarn.Token{}, err
 	}
 	return auth.LogToken(p.nmSecrets.NMToken(c.ID.Attempt, c.Node, app.User)), nil

@@ -203,6 +203,23 @@ func TestWithKerberosLogsNeedTheRightToViewEvenWithoutACLs(t *testing.T) {
 	})
 }
 
+func TestWithoutKerberosAQueuesAdministratorMayNotReadLogs(t *testing.T) {
+	values := map[string]string{
+		"yarn.acl.enable": "true", "yarn.admin.acl": "boss", "yarn.scheduler.capacity.root.acl_administer_queue": "bob",
+	}
+	withRig(t, values, func(r *rig) {
+		r.node(1)
+		m := r.submit("default").register()
+		page := "/cluster/container/" + m.allocate(asking(1)).Allocated[0].ID.String()
+		r.end(m.id, "")
+		r.page(page+"?user.name=bob", 200, "bob may not view the logs")
+		r.page(page+"/logs/stdout?user.name=bob", 403, "bob may not view the logs")
+		report := r.report(m.id)
+		_, err := (&pageBackend{loop: r.loop, reader: r.reader}).AuthorizeLogs(as("ann"), &report, &core.ContainerRecord{})
+		ok(t, err)
+	})
+}
+
 func TestInstrumentationCanBeKeptToAdministrators(t *testing.T) {
 	withSPNEGO(t, map[string]string{httpauth.AdminOnlyKey: "true", "hadoop.security.authorization": "true"}, func(r *rig) {
 		for _, path := range []string{"/conf", "/jmx", "/metrics", "/prom"} {
