@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"heddle/internal/yarn"
 )
@@ -39,5 +40,32 @@ func TestFailedContainersAreKeptBeforeOthers(t *testing.T) {
 		r.end(m.id, "")
 		r = r.restart(nil)
 		check()
+	})
+}
+
+func TestAContainerThatItsAMHasTimedOutIsKeptAsAFailure(t *testing.T) {
+	withRig(t, nil, func(r *rig) {
+		n := r.node(1)
+		s := r.submission("default")
+		s.Tags = []string{yarn.TimeLimitTag + "=8"} // --timeout 5s
+		m := r.submitAs(s).register()
+		stopAfter := func(seconds int) yarn.ContainerID {
+			granted := m.allocate(asking(1)).Allocated[0]
+			for range seconds {
+				time.Sleep(time.Second)
+				n.heartbeat(running(granted))
+			}
+			status := exited(granted)
+			status.ExitStatus = yarn.ExitKilledByAM
+			n.heartbeat(status)
+			return granted.ID
+		}
+		unwanted := stopAfter(1)
+		timedOut := stopAfter(5)
+		m.runContainers(n, 200)
+		r.page("/cluster/container/"+unwanted.String(), http.StatusNotFound)
+		if report, err := r.clients.Container(as("ann"), timedOut); err != nil || report.ExitStatus != yarn.ExitKilledByAM {
+			t.Errorf("got %+v, %v", report, err)
+		}
 	})
 }

@@ -28,8 +28,6 @@ const (
 	jvmVirtualMB    = 4000
 	virtualCheckKey = "yarn.nodemanager.vmem-check-enabled"
 	killTimeout     = 10 * time.Second
-	// timeLimitSlack is added to --timeout for the cluster, which counts from the grant. So the AM ends a try first, and says why.
-	timeLimitSlack = 3 * time.Second
 )
 
 // Output says where a job's output goes, and which functions are told of its progress.
@@ -186,7 +184,7 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		Label:   job.Label, Priority: job.Priority, GangRack: job.GangRack,
 	}
 	if job.Timeout > 0 {
-		app.TimeLimit = min(job.Timeout, yarn.MaxTimeLimit-timeLimitSlack) + timeLimitSlack
+		app.TimeLimit = min(job.Timeout, yarn.MaxTimeLimit-yarn.TimeLimitSlack) + yarn.TimeLimitSlack
 	}
 	if job.Gang && job.Then == "" { // the tag would make a gang of --then, if that is all that a later AM has to run
 		app.Gang = job.Copies

@@ -20,6 +20,10 @@ const (
 	MaxTimeLimit = 10 * 365 * 24 * time.Hour
 )
 
+// TimeLimitSlack is what `heddle run` adds to --timeout for the cluster, which counts from the grant. So its AM ends a try first, and
+// says why.
+const TimeLimitSlack = 3 * time.Second
+
 // A RackRule says whether the members of a gang should share a rack.
 type RackRule string
 

@@ -109,6 +109,7 @@ type endedContainer struct {
 	memoryMB, vcores, peakMB int32
 	locality                 sched.Locality
 	am                       bool
+	failure                  bool // it has failed, or its AM has timed it out
 }
 
 // A containerRing holds an application's last ended containers, and failed ones that those have pushed out.
@@ -133,13 +134,13 @@ func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 		node: ct.node, diagnostics: diagnostics, id: ct.ID.ID, created: ct.created, finished: ct.app.core.now.UnixMilli(),
 		attempt: ct.ID.Attempt.Number, priority: ct.Priority, exit: exit,
 		memoryMB: int32(ct.Size[yarn.Memory]), vcores: int32(ct.Size[yarn.VCores]), peakMB: ct.peakMB,
-		locality: ct.Locality, am: ct.AM,
+		locality: ct.Locality, am: ct.AM, failure: ExitFailed(exit) || exit == yarn.ExitKilledByAM && ct.nearsTimeLimit(),
 	}
 	if len(l.ring) < keptContainers {
 		l.ring = append(l.ring, ended)
 		return
 	}
-	if leaving := &l.ring[l.oldest]; ExitFailed(leaving.exit) {
+	if leaving := &l.ring[l.oldest]; leaving.failure {
 		if len(l.failures) == keptFailures { // the first failures often explain the rest
 			l.failures = slices.Delete(l.failures, keptFailures/2, keptFailures/2+1)
 		}

@@ -43,6 +43,11 @@ func (ct *container) timeLimitEnds() time.Time {
 	return time.Unix(0, ct.Granted).Add(ct.app.tags.TimeLimit)
 }
 
+// nearsTimeLimit reports whether a task has run so long that its AM may have timed it out. The tag is rounded to whole seconds.
+func (ct *container) nearsTimeLimit() bool {
+	return ct.app.tags.TimeLimit > 0 && !ct.AM && ct.timeLimitEnds().Sub(ct.app.core.now) <= yarn.TimeLimitSlack+time.Second
+}
+
 // watchTimeLimit follows the grant or the recovery of a task.
 func (a *app) watchTimeLimit(ct *container) {
 	t := &a.timed
