@@ -8,6 +8,7 @@ package tasklist
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -82,7 +83,9 @@ const (
 func (t *Task) Clip() {
 	const maxTries, maxText, maxTail = 5, 300, 1000
 	t.Input = clip(t.Input, maxText)
-	t.Tries = t.Tries[max(len(t.Tries)-maxTries, 0):]
+	if len(t.Tries) > maxTries {
+		t.Tries = slices.Clone(t.Tries[len(t.Tries)-maxTries:]) // which frees the earlier ones
+	}
 	for i := range t.Tries {
 		try := &t.Tries[i]
 		try.Container = clip(try.Container, maxText)

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"heddle/internal/tasklist"
 )
@@ -18,6 +20,8 @@ const (
 	maxOpenTasks = 200_000
 	// maxTaskNumber is more than that of any task.
 	maxTaskNumber = 10_000_000
+	// taskListTime is how long one request reads. A list is a user's file of any size, and others wait for its turn to scan.
+	taskListTime = 20 * time.Second
 )
 
 // retried is a tab beside the states: the tasks that have had more than one try.
@@ -58,7 +62,10 @@ type taskTable struct {
 	skipped int // of those, on earlier pages
 	rows    []taskLine
 	earlier []int // the highest keys of earlier pages
+	pruned  bool  // the list has lost its start
 
+	deadline   time.Time
+	pastHeader bool
 	unfinished []byte
 	open       map[int]taskLine
 	openBytes  int
@@ -69,6 +76,7 @@ var errNoTaskList = errors.New(tasklist.LogName + " is not a list of tasks")
 func (t *taskTable) read(file logFile) error {
 	t.counts = map[tasklist.State]int{}
 	t.open = map[int]taskLine{}
+	t.deadline = time.Now().Add(taskListTime)
 	if err := file.read(0, file.Size, t); err != nil {
 		return err
 	}
@@ -81,9 +89,12 @@ func (t *taskTable) read(file logFile) error {
 	return nil
 }
 
-func (*taskTable) begin(int64) {}
+func (t *taskTable) begin(offset int64) { t.pruned = offset > 0 }
 
 func (t *taskTable) Write(p []byte) (int, error) {
+	if time.Now().After(t.deadline) {
+		return 0, fmt.Errorf("%s is too long to read in %v; download it from the ApplicationMaster's page", tasklist.LogName, taskListTime)
+	}
 	for part := range bytes.Lines(p) {
 		t.unfinished = append(t.unfinished, part...)
 		if len(t.unfinished) > tasklist.MaxLine {
@@ -98,11 +109,12 @@ func (t *taskTable) Write(p []byte) (int, error) {
 }
 
 func (t *taskTable) take(text []byte) {
+	if !t.pastHeader {
+		t.pastHeader = true
+		_ = json.Unmarshal(text, &t.header) // it stays zero if the list has lost its start
+	}
 	task, isTask := tasklist.Peek(text)
 	if !isTask || task.Number >= maxTaskNumber {
-		if t.header.Tasks == 0 {
-			_ = json.Unmarshal(text, &t.header) // any other line is passed over
-		}
 		return
 	}
 	line := taskLine{number: task.Number, tries: task.Count, state: task.State, text: text}

@@ -32,6 +32,7 @@ type tasksPage struct {
 	NotStarted int
 	Kept       int
 	TooLong    bool
+	Pruned     bool
 	Problem    string
 }
 
@@ -84,6 +85,7 @@ func (p *Pages) tasks(r *http.Request, v viewer) (page, error) {
 	table, size, err := p.readTasks(r.Context(), v, &d, taskTable{tab: page.Tab, search: page.Search, past: past})
 	if err != nil {
 		page.Problem = err.Error()
+		page.Static = size > maxLiveTaskList
 		return page, nil
 	}
 	page.fill(table)
@@ -121,6 +123,7 @@ func (page *tasksPage) fill(t *taskTable) {
 	}
 	page.Total = t.header.Tasks
 	page.Kept = t.header.Kept
+	page.Pruned = t.pruned
 	page.NotStarted = max(t.header.Tasks-t.header.Kept-t.listed, 0)
 	page.Tabs = []tab{{Label: "all", Link: link("", ""), Current: page.Tab == ""}}
 	for _, state := range append(slices.Clone(taskOrder), retried) {

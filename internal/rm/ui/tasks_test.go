@@ -3,10 +3,15 @@ package ui
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"heddle/internal/tasklist"
 	"heddle/internal/yarn"
@@ -87,5 +92,48 @@ func TestAMissingOrDamagedListOfTasksIsExplained(t *testing.T) {
 	c.report.Type = tasklist.ApplicationType
 	c.show(tasksPath, "No tasks to show yet", "it has no log")
 	c.write(tasklist.LogName, strings.Repeat("x", 2*tasklist.MaxLine))
-	c.show(tasksPath, "is not a list of tasks")
+	c.show(tasksPath, "is not a list of tasks", "!data-static")
+	c.check(os.Truncate(filepath.Join(c.dir, tasklist.LogName), 2*maxLiveTaskList))
+	c.show(tasksPath, "is not a list of tasks", "data-static")
+}
+
+func TestAListOfTasksThatHasLostItsStartSaysSo(t *testing.T) {
+	c := newOneContainer(t)
+	c.aggregated(1000)
+	c.listTasks()
+	c.show(tasksPath, "tasks may be missing", "&lt;in7&gt;")
+}
+
+func TestAnEndlessListOfTasksIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		err := new(taskTable).read(logFile{read: func(_, _ int64, into logSink) (err error) {
+			for i := 0; i < 60 && err == nil; i++ {
+				time.Sleep(time.Second)
+				_, err = into.Write([]byte("\n"))
+			}
+			return err
+		}})
+		if err == nil || !strings.Contains(err.Error(), "too long to read") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestRowsDoNotHoldTheTriesThatTheyLeaveOut(t *testing.T) {
+	line := taskLine{text: []byte(`{"tries":[{}` + strings.Repeat(",{}", 20_000) + `]}`)}
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := live()
+	var rows []tasklist.Task
+	for range 10 {
+		rows = append(rows, line.parse())
+	}
+	if held := live() - before; held > maxAllocated {
+		t.Errorf("they hold %d bytes", held)
+	}
+	runtime.KeepAlive(rows)
 }
