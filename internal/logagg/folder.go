@@ -31,8 +31,9 @@ type StoredLog struct {
 
 // A Folder reads the aggregated logs of one application. It is not safe for concurrent use.
 type Folder struct {
-	files storage.FS
-	dir   string
+	files   storage.FS
+	dir     string
+	stopped func() error // nil unless reads end with a context
 
 	// These are by path, and are kept only for the node that was read last.
 	node     string
@@ -55,7 +56,23 @@ func (s Settings) OpenFolder(ctx context.Context, pool *dfs.Pool, credentials st
 	if err != nil {
 		return nil, err
 	}
-	return NewFolder(files, dir), nil
+	folder := NewFolder(files, dir)
+	folder.stopped = func() error { return context.Cause(ctx) }
+	return folder, nil
+}
+
+// A stoppableFile fails once its reader has gone. A local file knows no context, and to reach a place in a log may take
+// reading gigabytes, during which nothing is written that could fail.
+type stoppableFile struct {
+	io.ReadSeekCloser
+	stopped func() error
+}
+
+func (f stoppableFile) Read(p []byte) (int, error) {
+	if err := f.stopped(); err != nil {
+		return 0, err
+	}
+	return f.ReadSeekCloser.Read(p)
 }
 
 // Close ends the use of the folder, and of the logs that it has returned.
@@ -189,6 +206,9 @@ func (f *Folder) open(path string) (*cursor, error) {
 	file, err := f.files.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	if f.stopped != nil {
+		file = stoppableFile{file, f.stopped}
 	}
 	f.cursors[path] = &cursor{file: file}
 	return f.cursors[path], nil
