@@ -65,7 +65,7 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,bom,keystore,tlsconfig,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
+          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keystore,tlsconfig,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
           allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/keystore$, heddle/internal/pb/]
           deny:
             - {pkg: heddle/, desc: a foundation imports only other foundations}

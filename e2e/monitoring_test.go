@@ -177,6 +177,8 @@ func labelsNamedBy(t *testing.T, query, matchers string) (labels []string) {
 			}
 		}
 	}
-	addedByPrometheus := func(label string) bool { return strings.HasPrefix(label, "job=") || strings.HasPrefix(label, "instance=") }
+	addedByPrometheus := func(label string) bool {
+		return strings.HasPrefix(label, "job=") || strings.HasPrefix(label, "instance=")
+	}
 	return slices.DeleteFunc(labels, addedByPrometheus)
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/auth/kerberos"
 	"heddle/internal/conf"
 	"heddle/internal/dfs/hadoopclient"
 	"heddle/internal/dfs/hdfs"
@@ -43,7 +42,7 @@ func ReadSettings(r *conf.Reader) Settings {
 	s.customHDFS = cmp.Or(r.String("fs.hdfs.impl", ""), hdfsClass) != hdfsClass
 	s.viewfs = viewfs.ReadSettings(r, s.Resolve)
 	s.hadoop = hadoopclient.ReadSettings(r)
-	s.kerberos = kerberos.Enabled(r)
+	s.kerberos = r.UsesKerberos()
 	return s
 }
 

@@ -24,7 +24,7 @@ func (s *Settings) readExecutor(r *conf.Reader, uid int) (err error) {
 	}
 	s.executor, err = executor.ReadSettings(r, class)
 	s.executor.RootOnly = s.peers.IsRootOnly()
-	if s.executor.AsOwners && !s.peers.TrustsNetworks() && !executor.IsSecure(r) {
+	if s.executor.AsOwners && !s.peers.TrustsNetworks() && !r.UsesKerberos() {
 		r.Warn(executor.ClassKey, "ApplicationMasters run as other users, whom the node's ports refuse",
 			"add 127.0.0.0/8, or the cluster's networks, to "+listen.TrustedNetworksKey)
 	}

@@ -114,7 +114,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		bindHost:  readBindHost(r, addresses),
 		maxFrame:  r.Int("ipc.maximum.data.length", defaultMaxFrame, 1<<10, math.MaxInt32),
 		access:    listen.ReadAccess(c, r),
-		kerberos:  kerberos.Enabled(r),
+		kerberos:  r.UsesKerberos(),
 
 		nodeExpiry:          r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		launchTimeout:       r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),

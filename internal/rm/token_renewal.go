@@ -26,7 +26,7 @@ type renewalSettings struct {
 // readRenewal reads the files of HDFS and MapReduce only with Kerberos, since there is no renewer without it.
 func readRenewal(c *conf.Config, r *conf.Reader, nodeExpiry time.Duration) (renewalSettings, error) {
 	s := renewalSettings{Settings: renewal.ReadSettings(r, nodeExpiry)}
-	if !kerberos.Enabled(r) {
+	if !r.UsesKerberos() {
 		return s, nil
 	}
 	withHDFS, err := c.With("hdfs-site.xml")

@@ -29,7 +29,7 @@ type Security struct {
 
 // ReadSecurity reads all but the Login. The server's principal is in the named setting.
 func ReadSecurity(r *conf.Reader, principalKey string) Security {
-	s := Security{Kerberos: kerberos.Enabled(r), Protections: sasl.ReadProtections(r, ProtectionKey)}
+	s := Security{Kerberos: r.UsesKerberos(), Protections: sasl.ReadProtections(r, ProtectionKey)}
 	if s.Kerberos {
 		s.AllowSimple = r.Protection(fallbackKey, false)
 		s.Server = kerberos.ReadExpected(r, principalKey)

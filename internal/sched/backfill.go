@@ -87,7 +87,7 @@ func (gs *gangScheduler) tryBackfill(k *Ask) (granted bool) {
 	case n == nil && p.hold != nil && gs.holds.letsIn(p.hold, k):
 		n = search.inIndex(&p.held, inHeld)
 	}
-	if n == nil || k.AM && !(gs.policy.MayStartAM(k.App) && gs.admitsAM(k)) {
+	if n == nil || k.AM && !gs.mayStartAM(k) {
 		return false
 	}
 	gs.noteBackfill(k, n)

@@ -139,3 +139,6 @@ func (gs *gangScheduler) breakDeadlock(containers ContainerRegistry) {
 		containers.Evict(am, Eviction{For: oldest.app, Size: oldest.amount, Cause: "is a gang that cannot start beside this waiting one"})
 	}
 }
+
+// mayStartAM reports whether both the policy's limit on AMs and the waiting gangs allow an AM's ask.
+func (gs *gangScheduler) mayStartAM(k *Ask) bool { return gs.policy.MayStartAM(k.App) && gs.admitsAM(k) }

@@ -210,7 +210,7 @@ func (t *holdTable) countShort(h *hold) {
 		h.short[l] = true
 		for _, c := range l.containers {
 			counted := h.addShort(c, c.Size)
-			h.promised = h.promised && !(counted && l.estimated)
+			h.promised = h.promised && (!counted || !l.estimated)
 		}
 	}
 }

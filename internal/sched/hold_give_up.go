@@ -284,7 +284,7 @@ func (gs *gangScheduler) fitsBesideStuck(g *gang) bool {
 	}
 	gs.budget.visits += len(gs.stuck.since)
 	for c, since := range gs.stuck.since {
-		if since <= g.judgedBy && !(c.AM && g.waitsBeside(c.App)) {
+		if since <= g.judgedBy && (!c.AM || !g.waitsBeside(c.App)) {
 			containers = append(containers, c)
 		}
 	}

@@ -88,7 +88,7 @@ func (gs *gangScheduler) newTimeline(g *gang) *timeline {
 	gs.budget.visits += len(gs.holds.leases)
 	for _, l := range gs.holds.leases {
 		l.update(gs.holds.now)
-		if !l.due.IsZero() && !(l.am && g.waitsBeside(l.app)) {
+		if !l.due.IsZero() && (!l.am || !g.waitsBeside(l.app)) {
 			t.leases = append(t.leases, l)
 		}
 	}

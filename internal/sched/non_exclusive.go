@@ -160,7 +160,7 @@ func (np *nonExclusivePass) usedMemory(u *User) int64 {
 }
 
 func (np *nonExclusivePass) tryGrant(k *Ask) (granted bool) {
-	if !k.mayUseNonExclusive(np.settings) || k.AM && !(np.policy.MayStartAM(k.App) && np.pass.gangs.admitsAM(k)) {
+	if !k.mayUseNonExclusive(np.settings) || k.AM && !np.pass.gangs.mayStartAM(k) {
 		return false
 	}
 	search := np.nodes.searchFor(k)

@@ -116,7 +116,7 @@ func (p *pass) nextApp(leaf *Account, mayUnreserve bool) (app *Account, overLimi
 			p.tree.blockUser(user)
 		case stopped:
 			p.skip(user)
-		case app.demand.open[0].AM && !(p.policy.MayStartAM(app.App) && p.gangs.admitsAM(app.demand.open[0])):
+		case app.demand.open[0].AM && !p.gangs.mayStartAM(app.demand.open[0]):
 			p.blockedAMs.block(app)
 		default:
 			return app, over

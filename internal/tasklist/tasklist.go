@@ -81,16 +81,16 @@ const (
 
 // Clip bounds the task's size.
 func (t *Task) Clip() {
-	const maxTries, maxText, maxTail = 5, 300, 1000
-	t.Input = clip(t.Input, maxText)
+	const maxTries, maxTail = 5, 1000
+	t.Input = clip(t.Input)
 	if len(t.Tries) > maxTries {
 		t.Tries = slices.Clone(t.Tries[len(t.Tries)-maxTries:]) // which frees the earlier ones
 	}
 	for i := range t.Tries {
 		try := &t.Tries[i]
-		try.Container = clip(try.Container, maxText)
-		try.Node = clip(try.Node, maxText)
-		try.Diagnostics = clip(try.Diagnostics, maxText)
+		try.Container = clip(try.Container)
+		try.Node = clip(try.Node)
+		try.Diagnostics = clip(try.Diagnostics)
 	}
 	if len(t.Tail) > maxTail {
 		t.Tail = "…" + strings.ToValidUTF8(t.Tail[len(t.Tail)-maxTail+len("…"):], "")
@@ -98,11 +98,12 @@ func (t *Task) Clip() {
 }
 
 // clip keeps both ends of a long text, since paths differ at their ends.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
+func clip(text string) string {
+	const maxText = 300
+	if len(text) <= maxText {
 		return text
 	}
-	half := (limit - len("…")) / 2
+	half := (maxText - len("…")) / 2
 	return strings.ToValidUTF8(text[:half]+"…"+text[len(text)-half:], "")
 }
 

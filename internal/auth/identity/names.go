@@ -58,7 +58,7 @@ func ReadNames(r *conf.Reader) Names {
 		r.Fail(mechanismKey, fmt.Sprintf("%.40q is not a mechanism", mechanism), "write hadoop or MIT")
 	}
 	defaultRules := simpleRules
-	if kerberos.Enabled(r) {
+	if r.UsesKerberos() {
 		defaultRules = "DEFAULT" // or the ann of any trusted realm would be this one's ann
 	}
 	for text := cmp.Or(r.String(rulesKey, ""), defaultRules); text != ""; {

@@ -14,9 +14,6 @@ import (
 	"heddle/internal/conf"
 )
 
-// Enabled reports whether the cluster uses Kerberos.
-func Enabled(r *conf.Reader) bool { return r.UsesKerberos() }
-
 // An Account is a daemon's principal and keytab. The zero value is that of a daemon without Kerberos.
 type Account struct {
 	Principal string // the full name, with _HOST replaced

@@ -17,7 +17,6 @@ import (
 	"syscall"
 	"time"
 
-	"heddle/internal/auth/kerberos"
 	"heddle/internal/conf"
 )
 
@@ -66,7 +65,7 @@ type launch struct {
 
 // newLaunch leaves out YARN's settings and ours. No FileSystem reads them, and the nodes of `heddle local` differ only in those.
 func newLaunch(command string, config *conf.Config) launch {
-	l := launch{command: command, confDir: config.Directory(), properties: config.Snapshot(), kerberos: kerberos.Enabled(config.Reader())}
+	l := launch{command: command, confDir: config.Directory(), properties: config.Snapshot(), kerberos: config.Reader().UsesKerberos()}
 	maps.DeleteFunc(l.properties, func(name, _ string) bool {
 		return strings.HasPrefix(name, "yarn.") || strings.HasPrefix(name, "heddle.")
 	})

@@ -6,7 +6,6 @@ import (
 	"os"
 	"regexp"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -51,11 +50,6 @@ type Settings struct {
 	banned, allowed []string
 }
 
-// IsSecure reports whether Kerberos is on.
-func IsSecure(r *conf.Reader) bool {
-	return strings.EqualFold(r.String("hadoop.security.authentication", "simple"), "kerberos")
-}
-
 // ReadSettings reads the executor's settings and its file. defaultClass counts if the settings name none. The error is about
 // the file.
 func ReadSettings(r *conf.Reader, defaultClass string) (Settings, error) {
@@ -78,7 +72,7 @@ func ReadSettings(r *conf.Reader, defaultClass string) (Settings, error) {
 	if err != nil {
 		return s, err
 	}
-	s.secure = IsSecure(r)
+	s.secure = r.UsesKerberos()
 	s.limitUsers = r.Protection(keyLimitUsers, true)
 	s.localUser = cmp.Or(r.String(keyLocalUser, ""), "nobody")
 	pattern := cmp.Or(r.String(keyPattern, ""), defaultPattern)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/opencontainers/cgroups"
 	"golang.org/x/sys/unix"
+
+	"heddle/internal/paths"
 )
 
 // This file finds the cgroup that the operator has given to the node, and makes the node's own beneath it. Any other cgroup
@@ -63,7 +65,7 @@ func findParents(s Settings) (parents []parent) {
 		return append(parents, hierarchy)
 	}
 	root := mount
-	if isWithin(mount, unifiedMount) { // the setting may name a cgroup, and not a mount
+	if paths.Within(filepath.Clean(mount), unifiedMount) { // the setting may name a cgroup, and not a mount
 		root = unifiedMount
 	}
 	paths, _ := cgroups.ParseCgroupFile("/proc/self/cgroup") // without it, the node counts as in the root
@@ -121,8 +123,6 @@ func isCgroup(dir string) bool {
 	var disk unix.Statfs_t
 	return unix.Statfs(dir, &disk) == nil && (disk.Type == unix.CGROUP_SUPER_MAGIC || disk.Type == unix.CGROUP2_SUPER_MAGIC)
 }
-
-func isWithin(path, dir string) bool { return strings.HasPrefix(filepath.Clean(path)+"/", dir+"/") }
 
 // open makes the node's cgroup, with each controller that can be used.
 func (p parent) open(s Settings, name string, keep []string) (node *cgroup, lacking map[controller]error) {
@@ -191,7 +191,7 @@ func (p parent) checkMoves(dir string) error {
 		return nil
 	}
 	ancestor := dir
-	for ancestor != "/" && !isWithin(p.daemonDir, ancestor) {
+	for ancestor != "/" && !paths.Within(p.daemonDir, ancestor) {
 		ancestor = filepath.Dir(ancestor)
 	}
 	procs := filepath.Join(ancestor, "cgroup.procs")

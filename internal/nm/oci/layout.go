@@ -11,6 +11,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"heddle/internal/nm/launch"
+	"heddle/internal/paths"
 	"heddle/internal/yarn"
 )
 
@@ -73,7 +74,7 @@ func (c *Container) checkVerifiable() error {
 	for i, m := range c.mounts {
 		for j, outer := range c.mounts {
 			isPrivate := outer.kind == ownTemp || outer.kind == requested && outer.source == ""
-			if m.identity != "" && i != j && !isPrivate && within(m.destination, outer.destination) {
+			if m.identity != "" && i != j && !isPrivate && paths.Within(m.destination, outer.destination) {
 				return fmt.Errorf("cannot mount %.200s inside the mount at %.200s; choose another destination", m.source, outer.destination)
 			}
 		}
@@ -117,7 +118,7 @@ func (c *Container) ownDirs(p launch.ImageLaunch) (mounts []specs.Mount) {
 	for _, root := range c.runtime.localDirs {
 		appDir := filepath.Join(root, owner.AppDir())
 		for _, target := range p.Links {
-			if within(target, appDir) { // its disk may have gone out of use since
+			if paths.Within(target, appDir) { // its disk may have gone out of use since
 				readOnly[appDir] = false
 			}
 			for _, v := range []yarn.Visibility{yarn.VisibilityPublic, yarn.VisibilityPrivate} {

@@ -11,6 +11,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/nm/executor"
+	"heddle/internal/paths"
 	"heddle/internal/yarn"
 )
 
@@ -74,14 +75,10 @@ func parseMount(item string) (mount, error) {
 }
 
 func checkDestination(path string) error {
-	if clean := filepath.Clean(path); !filepath.IsAbs(clean) || clean == "/" || within(clean, "/proc") {
+	if clean := filepath.Clean(path); !filepath.IsAbs(clean) || clean == "/" || paths.Within(clean, "/proc") {
 		return fmt.Errorf("nothing can be mounted at %.200q; give an absolute path other than / and outside /proc", path)
 	}
 	return nil
-}
-
-func within(path, dir string) bool {
-	return path == dir || dir == "/" || strings.HasPrefix(path, dir+"/")
 }
 
 // checkMount resolves a mount's source with the user's rights, and checks what it has found against the rules. The runtime will
@@ -146,7 +143,7 @@ func (f *family) allows(path string, readOnly bool) bool {
 		if rule.pattern != nil {
 			return rule.pattern.MatchString(path)
 		}
-		return filepath.IsAbs(rule.path) && within(path, resolve(rule.path))
+		return filepath.IsAbs(rule.path) && paths.Within(path, resolve(rule.path))
 	}
 	return slices.ContainsFunc(f.writable, admits) || readOnly && slices.ContainsFunc(f.readable, admits)
 }
@@ -163,11 +160,11 @@ func (f *family) notAllowed(path string, readOnly bool) error {
 // mounts because Hadoop needs that.
 func (r *Runtime) checkNotTheNodes(path string, readOnly bool) error {
 	for _, root := range slices.Concat(r.localDirs, r.logDirs) {
-		if root := resolve(root); within(path, root) || within(root, path) {
+		if root := resolve(root); paths.Within(path, root) || paths.Within(root, path) {
 			return fmt.Errorf("it overlaps the node's directory %s, of which a container gets its own part anyway; mount less", root)
 		}
 	}
-	if dir := r.settings.confDir; !readOnly && dir != "" && (within(resolve(dir), path) || within(path, resolve(dir))) {
+	if dir := r.settings.confDir; !readOnly && dir != "" && (paths.Within(resolve(dir), path) || paths.Within(path, resolve(dir))) {
 		return fmt.Errorf("it overlaps the node's configuration in %s; mount it with :ro", dir)
 	}
 	return nil
@@ -176,7 +173,7 @@ func (r *Runtime) checkNotTheNodes(path string, readOnly bool) error {
 func (r *Runtime) checkInCache(path string, a Application) error {
 	for _, root := range r.localDirs {
 		for _, v := range []yarn.Visibility{yarn.VisibilityPublic, yarn.VisibilityPrivate, yarn.VisibilityApplication} {
-			if within(path, filepath.Join(resolve(root), a.Owner.CacheDir(v))) {
+			if paths.Within(path, filepath.Join(resolve(root), a.Owner.CacheDir(v))) {
 				return nil
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"heddle/internal/nm/executor"
+	"heddle/internal/paths"
 )
 
 // identify returns a path without links, and the status, of one and the same file.
@@ -38,7 +39,7 @@ func isNoExec(path string) bool {
 // hasMountsBeneath is true in doubt.
 func hasMountsBeneath(dir string) bool {
 	found, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) {
-		return m.Mountpoint == dir || !within(m.Mountpoint, dir), false
+		return m.Mountpoint == dir || !paths.Within(m.Mountpoint, dir), false
 	})
 	return err != nil || len(found) > 0
 }

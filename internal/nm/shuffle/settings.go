@@ -70,8 +70,9 @@ var (
 // ReadSettings reads the list of services and the settings of each. MapReduce's are usually in mapred-site.xml.
 func ReadSettings(r *conf.Reader) Settings {
 	var s Settings
+	validName := regexp.MustCompile(`^[A-Za-z_]\w*$`) // it becomes part of a variable's name
 	for _, name := range r.List(listSetting, "") {
-		if valid, _ := regexp.MatchString(`^[A-Za-z_]\w*$`, name); !valid { // it becomes part of a variable's name
+		if !validName.MatchString(name) {
 			r.Warn(listSetting, fmt.Sprintf("%.100q is not a service's name, and is left out", name), "use letters, digits and _")
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"heddle/internal/nm/limits"
+	"heddle/internal/paths"
 	"heddle/internal/yarn"
 )
 
@@ -47,7 +48,7 @@ func (cl *cleanup) exitReason(c *Container, part *itemGroup, appHeld int64) limi
 	node := items[0].node
 	root := cl.space.Root
 	for _, other := range slices.Concat(node.Local, node.Logs) {
-		if within(items[0].path, other) {
+		if paths.Within(items[0].path, other) {
 			root = other
 		}
 	}

@@ -3,8 +3,9 @@ package space
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"heddle/internal/paths"
 )
 
 // The evidence that a container wrote an entry of its application's directory, weakest first.
@@ -89,7 +90,7 @@ func withoutMinorGuesses(part *itemGroup, u unit) []*item {
 // containers with the same sign.
 func (w *writer) signOfWriting(it *item) (sign int, weight int64) {
 	for _, file := range w.files {
-		if file.writable && within(file.path, it.path) {
+		if file.writable && paths.Within(file.path, it.path) {
 			sign = hasItOpen
 			weight += allocated(file.info)
 		}
@@ -110,5 +111,3 @@ func (w *writer) signOfWriting(it *item) (sign int, weight int64) {
 	}
 	return noSign, 0
 }
-
-func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }

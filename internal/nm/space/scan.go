@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/paths"
 	"heddle/internal/yarn"
 )
 
@@ -119,7 +120,7 @@ func (s *diskScan) addNode(n *Node) {
 		}
 	}
 	for _, c := range containers {
-		if slices.ContainsFunc(local, func(root string) bool { return within(c.Bundle, root) }) {
+		if slices.ContainsFunc(local, func(root string) bool { return paths.Within(c.Bundle, root) }) {
 			s.addTree(n, c.ID.Attempt.App, c.Bundle, kindFiles, c)
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"heddle/internal/auth/kerberos"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/paths"
 	"heddle/internal/yarn"
 )
 
@@ -36,7 +37,7 @@ type fileSystemStore struct {
 func (s fileSystemStore) String() string { return dfs.Describe(s.root) }
 
 func (s fileSystemStore) contains(dir, _ string) bool {
-	return s.root.Scheme == "file" && dir != "" && isWithin(realPath(dir), realPath(s.root.Path))
+	return s.root.Scheme == "file" && dir != "" && paths.Within(realPath(dir), realPath(s.root.Path))
 }
 
 // realPath follows the links in as much of a path as exists.

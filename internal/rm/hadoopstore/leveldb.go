@@ -18,6 +18,8 @@ import (
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/journal"
 	"github.com/syndtr/goleveldb/leveldb/storage"
+
+	"heddle/internal/paths"
 )
 
 // A levelDBStore is the directory of a database, whose keys are paths that end in the records' names.
@@ -29,7 +31,7 @@ type levelDBStore string
 func (s levelDBStore) String() string { return "LevelDB at " + string(s) }
 
 func (s levelDBStore) contains(dir, _ string) bool {
-	return dir != "" && isWithin(realPath(dir), realPath(string(s)))
+	return dir != "" && paths.Within(realPath(dir), realPath(string(s)))
 }
 
 func (s levelDBStore) open(context.Context, *slog.Logger) (source, error) { return s, nil }

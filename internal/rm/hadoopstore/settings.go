@@ -114,5 +114,3 @@ func (s *Store) CheckApart(dir, znode string) error {
 	}
 	return nil
 }
-
-func isWithin(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"heddle/internal/paths"
 	"heddle/internal/rm/zookeeper"
 )
 
@@ -29,7 +30,7 @@ type zkStore struct {
 
 func (s zkStore) String() string { return "ZooKeeper at " + s.root }
 
-func (s zkStore) contains(_, znode string) bool { return isWithin(znode, s.root) }
+func (s zkStore) contains(_, znode string) bool { return paths.Within(znode, s.root) }
 
 func (s zkStore) open(ctx context.Context, log *slog.Logger) (source, error) {
 	if err := s.ensemble.LogIn(ctx, log); err != nil {

@@ -48,7 +48,7 @@ func readSecurity(r *conf.Reader, hosts Hosts) security {
 	}
 	principal, keytab := r.String(principalKey, ""), r.String(keytabKey, "")
 	named := principal != "" || keytab != ""
-	hasKerberos := kerberos.Enabled(r)
+	hasKerberos := r.UsesKerberos()
 	switch wanted := r.Protection(saslKey, named || hasKerberos); {
 	case !wanted:
 	case named || !hasKerberos:

@@ -28,7 +28,7 @@ var smallLog = "; Installation: A site\n; MaxNodes: 2\n; MaxProcs: 4\n;\n" +
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text)) // a buffer takes it all
 	w.Close()
 	return out.String()
 }
