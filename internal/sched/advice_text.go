@@ -147,7 +147,7 @@ func (a Advice) describeNodes(r Remedy) string {
 		text += " on one rack"
 	}
 	if a.Reason == ClusterFull || a.Reason == GangWaiting {
-		text += ", which would hold all that is pending"
+		text += ", which would hold all that is pending in containers of this size"
 	}
 	return text + "."
 }

@@ -19,6 +19,8 @@ const (
 	ApplicationType = "HEDDLE"
 	// LogName is the log's name.
 	LogName = "tasks.jsonl"
+	// SpecLogName, beside it, holds the part of the run's description that `heddle attach` needs.
+	SpecLogName = "run.json"
 	// TrackingParameter is in the query of such an application's tracking URL, which is otherwise that of a log on a node.
 	TrackingParameter = "batches"
 	// MaxLine is more than the longest line.

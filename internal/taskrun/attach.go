@@ -15,18 +15,15 @@ import (
 	"heddle/client"
 	"heddle/internal/conf"
 	"heddle/internal/service"
+	"heddle/internal/tasklist"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
 
-const (
-	// specLog, among the AM's logs, holds the part of the jobSpec that a follower needs.
-	specLog = "run.json"
-	// listDelay is how long after the application's end the AM's last lines may take to reach its log.
-	listDelay = 3 * time.Second
-)
+// listDelay is how long after the application's end the AM's last lines may take to reach its log.
+const listDelay = 3 * time.Second
 
-// describeForAttach writes specLog, without the command, the environment or any key.
+// describeForAttach writes tasklist.SpecLogName, without the command, the environment or any key.
 func (m *appMaster) describeForAttach() {
 	public := jobSpec{
 		Tasks: m.Tasks, Detached: m.Detached, Stream: m.Stream, FailFast: m.FailFast, Resumed: m.Resumed, Kept: m.Kept,
@@ -35,7 +32,7 @@ func (m *appMaster) describeForAttach() {
 	if m.Then != "" {
 		public.Then = "given"
 	}
-	if err := ownLogDir().Put(specLog, 0o644, func(w io.Writer) error { return json.NewEncoder(w).Encode(public) }); err != nil {
+	if err := ownLogDir().Put(tasklist.SpecLogName, 0o644, func(w io.Writer) error { return json.NewEncoder(w).Encode(public) }); err != nil {
 		fmt.Fprintln(os.Stderr, "`heddle attach` will not work:", err)
 	}
 }
@@ -110,7 +107,7 @@ func logsOfAM(status client.Status) (url string, found bool) {
 	return strings.CutSuffix(url, "stdout")
 }
 
-// learnSpec waits for an AM, reads its specLog, and returns the URL under which its logs are.
+// learnSpec waits for an AM, reads its tasklist.SpecLogName, and returns the URL under which its logs are.
 func (r *run) learnSpec(ctx context.Context, id string) (amLogs string, err error) {
 	f := newFollower(r)
 	f.spool, err = newSpool("")
@@ -127,12 +124,12 @@ func (r *run) learnSpec(ctx context.Context, id string) (amLogs string, err erro
 			r.out.Progress(Progress{Reason: f.status.Diagnostics})
 			continue
 		}
-		size, err := f.copyLog(ctx, yarnclient.LogURL(amLogs+specLog))
+		size, err := f.copyLog(ctx, yarnclient.LogURL(amLogs+tasklist.SpecLogName))
 		if err == nil {
 			return amLogs, r.readSpec(io.NewSectionReader(f.spool, 0, size))
 		}
 		if f.status.State.Ended() || !errors.Is(err, client.ErrUnreachable) {
-			return "", fmt.Errorf("%s is %s, but its ApplicationMaster's log %s cannot be read: %w", id, f.status.State, specLog, err)
+			return "", fmt.Errorf("%s is %s, but its ApplicationMaster's log %s cannot be read: %w", id, f.status.State, tasklist.SpecLogName, err)
 		}
 		r.out.Progress(Progress{Reason: "the ApplicationMaster's node does not answer: " + err.Error()})
 	}
@@ -142,7 +139,7 @@ func (r *run) learnSpec(ctx context.Context, id string) (amLogs string, err erro
 
 func (r *run) readSpec(log io.Reader) error {
 	if json.NewDecoder(log).Decode(&r.spec) != nil || r.spec.Tasks < 1 || r.spec.Tasks > MaxTasks {
-		return fmt.Errorf("the ApplicationMaster's log %s is damaged", specLog)
+		return fmt.Errorf("the ApplicationMaster's log %s is damaged", tasklist.SpecLogName)
 	}
 	return nil
 }

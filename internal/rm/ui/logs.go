@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/tasklist"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
@@ -101,8 +102,11 @@ func byteSize(n int64) string {
 // last those that tell only of the launch.
 func (f logFile) preference() int {
 	usual := 1 + slices.Index([]string{"stdout", "syslog", "stderr"}, f.Name)
+	internal := []string{
+		"prelaunch.out", "launch_container.sh", "directory.info", yarnclient.RelayLog, tasklist.LogName, tasklist.SpecLogName,
+	}
 	switch {
-	case slices.Contains([]string{"prelaunch.out", "launch_container.sh", "directory.info", yarnclient.RelayLog}, f.Name):
+	case slices.Contains(internal, f.Name):
 		return 0
 	case f.Size > 0:
 		return 3 + usual
