@@ -89,7 +89,7 @@ func (e *explainer) explain() Wait {
 		return Wait{Reason: NoLargeNode, Used: app.am.Size, Limit: left, Hopeless: true, Setting: e.nodeSizeKey(left)}
 	case !app.active, k.AM && !e.policy.MayStartAM(app):
 		return e.policy.WhyInactive(app)
-	case k.AM && app.gang != nil && app.gang.amHeldFor != nil:
+	case k.AM && e.isAMHeldBack():
 		return Wait{Reason: GangAMHeld, Ahead: app.gang.amHeldFor.ID}
 	case k.inGang():
 		return e.gangWait()

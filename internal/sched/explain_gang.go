@@ -59,6 +59,24 @@ func (e *explainer) gangWait() Wait {
 	return w
 }
 
+// isAMHeldBack reports whether the last decision to hold back the application's AM still explains its wait. No pass renews that
+// decision while the AM fits nowhere, as when the earlier gang has since asked for its members, or has started.
+func (e *explainer) isAMHeldBack() bool {
+	g := e.ask.App.gang
+	if g == nil || g.amHeldFor == nil || g.amHeldFor.gang == nil {
+		return false
+	}
+	earlier := g.amHeldFor.gang
+	if !g.amHeldOnAGuess || earlier.parts == nil {
+		return true
+	}
+	together := earlier.amount.Add(e.ask.Size)
+	if am := earlier.app.am; am != nil {
+		together = together.Add(am.Size)
+	}
+	return !e.calc.fits(together, e.partition.size)
+}
+
 func (e *explainer) nameLimit(w *Wait, l *limit) {
 	a := l.account
 	w.Queue = a.Queue

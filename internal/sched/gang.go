@@ -33,6 +33,8 @@ type gang struct {
 	estimate  time.Time // see gangScheduler.forecast
 	amGranted time.Time // when its AM was
 	amHeldFor *App      // the earlier gang for whose sake its AM was last held back
+
+	amHeldOnAGuess bool // that gang had not yet asked for its members, so their size was unknown
 }
 
 // A part is the members of a gang that come from one ask.

@@ -41,6 +41,7 @@ func (gs *gangScheduler) admitsAM(k *Ask) bool {
 	}
 	if earlier := gs.crowdedBy(k); earlier != nil {
 		g.amHeldFor = earlier.app
+		g.amHeldOnAGuess = earlier.parts == nil
 	}
 	return g.amHeldFor == nil
 }
