@@ -194,10 +194,13 @@ func compareCommands(c *cluster) (byJava []string) {
 		map[string]string{sizes + "nodes": node, sizes + node + ".memory": "12288", sizes + node + ".vcores": "6"}))
 	live, ended, javaTwin, ourTwin := c.startTalker("live"), c.startTalker("ended"), c.startTalker("twin"), c.startTalker("twin")
 	c.ourCommand("application -kill " + ended.String())
-	await(t, "the logs to be aggregated", func() bool { return c.report(ended).LogStatus == yarn.LogsSucceeded })
+	byREST := yarn.AppID{Cluster: live.Cluster, Seq: 1}
+	for _, id := range []yarn.AppID{ended, byREST} {
+		await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+	}
 
 	names := slices.Concat(idNames("$LIVE", live), idNames("$ENDED", ended), idNames("$GONE", yarn.AppID{Cluster: live.Cluster, Seq: 99}),
-		idNames("$BY_REST", yarn.AppID{Cluster: live.Cluster, Seq: 1}), []string{"$NODE", node, "$WEB", c.Settings[harness.WebAddress]})
+		idNames("$BY_REST", byREST), []string{"$NODE", node, "$WEB", c.Settings[harness.WebAddress]})
 	runAs := func(command func(string) string, twin yarn.AppID, line string) string {
 		output := command(strings.NewReplacer(append(idNames("$TWIN", twin), names...)...).Replace(line[2:]))
 		if strings.Contains(line, "$TWIN") {

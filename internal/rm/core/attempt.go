@@ -196,6 +196,7 @@ func (in Launched) apply(c *Core, _ Ticket) {
 	switch t := c.liveAttempt(in.Attempt); {
 	case t == nil:
 	case in.Failure == "":
+		t.am.noteLogs() // the application may end before a heartbeat reports the AM
 		t.fire(attemptLaunched)
 	case t.State == yarn.AttemptAllocated && t.am.state != containerRunning:
 		t.amLost(amFailure{diagnostics: fmt.Sprintf("Error launching %v on %v: %s", in.Attempt, t.AM.Node, in.Failure), exit: yarn.ExitNone})

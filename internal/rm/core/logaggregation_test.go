@@ -71,6 +71,20 @@ func TestTheLogStatusFollowsANodeThatTriesAgain(t *testing.T) {
 	}
 }
 
+func TestTheLogsOfAnAMThatNoHeartbeatHasReportedAreAwaited(t *testing.T) {
+	h := newHarness(t, Stored{})
+	node := h.registerNode(1)
+	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
+	ask := yarn.ResourceRequest{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}
+	h.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: "default", AMAsks: []yarn.ResourceRequest{ask}}})
+	h.wait(time.Second)
+	h.do(Launched{Attempt: id})
+	h.do(Kill{App: id.App})
+	h.wantLogStatus(id, "after the kill", yarn.LogsRunning)
+	h.reportLogs(node, id, yarn.LogsSucceeded)
+	h.wantLogStatus(id, "after the upload", yarn.LogsSucceeded)
+}
+
 func TestANodeThatUploadsAsItStopsLosesNoLogs(t *testing.T) {
 	h := newHarness(t, Stored{})
 	id, node := h.runOneContainer()
