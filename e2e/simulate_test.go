@@ -90,11 +90,13 @@ func TestSimulationAgreesWithARealRun(t *testing.T) {
 	inLongSet(t)
 	c := newCluster(t, harness.Options{Queues: capacityQueues(map[string]int{"batch": 50, "reports": 30, "adhoc": 20})})
 	c.start(harness.Heddle, harness.Heddle, harness.Heddle)
+	// An AM that starts while many tasks end races with them: its first request comes before the last few exits, or after,
+	// and a wait changes by a task's length. So the first job is short, and its two tasks make room for the two waiting AMs.
 	jobs := c.play([]sleepJob{
-		{"batch", 0, 30 * time.Second, 31},
-		{"reports", 4 * time.Second, 20 * time.Second, 8},
-		{"adhoc", 8 * time.Second, 25 * time.Second, 4},
-		{"reports", 12 * time.Second, 15 * time.Second, 3},
+		{"batch", 0, 16 * time.Second, 2},
+		{"batch", 2 * time.Second, 32 * time.Second, 21},
+		{"reports", 5 * time.Second, 28 * time.Second, 9},
+		{"adhoc", 8 * time.Second, 19 * time.Second, 8},
 	})
 	file := filepath.Join(c.Dir, "workload.yaml")
 	check(t, os.WriteFile(file, []byte("nodes: [{count: 2, memory: 8g, vcores: 8}]\njobs:\n"+jobs), 0o644))
