@@ -41,10 +41,8 @@ func (r *checkReport) printVerdict(out *strings.Builder) {
 		verdict = "not ready"
 	case r.Verdict == verdictNotReady:
 		verdict = "not ready on this machine, where a daemon would not start"
-	case losses == 1:
-		verdict += ", but 1 thing would stop working"
-	case losses > 1:
-		verdict += fmt.Sprintf(", but %d things would stop working", losses)
+	case losses > 0:
+		verdict += ", but " + plural(losses, "thing") + " would stop working"
 	}
 	fmt.Fprintf(out, "Verdict: %s.\n", verdict)
 	switch {

@@ -133,7 +133,7 @@ func (r *run) forgetOutput() {
 		return
 	}
 	entries, err := r.output.ReadDir(r.output.URL.Path)
-	if err != nil || slices.ContainsFunc(entries, func(e fs.FileInfo) bool { return outputName.MatchString(e.Name()) }) {
+	if err != nil || slices.ContainsFunc(entries, func(e fs.FileInfo) bool { return outputName().MatchString(e.Name()) }) {
 		return
 	}
 	for _, name := range records {

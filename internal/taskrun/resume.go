@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"heddle/client"
 	"heddle/internal/dfs"
@@ -104,7 +105,9 @@ func readRecord(dir dfs.Dir) (record runRecord, err error) {
 }
 
 // outputName matches the files of results, and gives their kind and their task.
-var outputName = regexp.MustCompile(`^(?:(part|failed|stderr)-(\d{6})|(?:failed-|stderr-)?then)$`)
+var outputName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(part|failed|stderr)-(\d{6})|(?:failed-|stderr-)?then)$`)
+})
 
 // resume decides which of the results in the output directory are kept. A task has one if its part- file is there: that appears
 // whole, and only after a success. resume refuses, with the directory as it was, if a result may be stale.
@@ -118,7 +121,7 @@ func (r *run) resume(ctx context.Context, entries []fs.FileInfo) error {
 	var size int64
 	var hasThen bool
 	for _, e := range entries {
-		match := outputName.FindStringSubmatch(e.Name())
+		match := outputName().FindStringSubmatch(e.Name())
 		hasThen = hasThen || e.Name() == "then"
 		if match == nil && recordErr != nil && e.Name() != inputsIndex && !strings.HasPrefix(e.Name(), ".") {
 			return fmt.Errorf("it is not the output of a run (it holds %q); name another directory", e.Name())
@@ -226,7 +229,7 @@ func (r *run) compareInputs(kept taskSet) error {
 // and the failures of tasks that it does not have. Another failure stays until its task has a new result.
 func (r *run) removeUnkept(entries []fs.FileInfo) error {
 	for _, e := range entries {
-		match := outputName.FindStringSubmatch(e.Name())
+		match := outputName().FindStringSubmatch(e.Name())
 		if match == nil {
 			continue
 		}
