@@ -92,11 +92,9 @@ func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 		done.removeFromNM(a)
 	}
 	a.forAM.finishedSentToAM = emptied(a.forAM.finishedSentToAM)
-	for _, id := range r.Releases {
-		a.release(id)
-	}
+	a.memberEndsAcknowledged()
 	// The scheduler returns the grants that the AM has not seen yet, and that its new requests no longer cover.
-	unwanted := s.Apply(a.schedApp, update)
+	unwanted := a.applyWithReleases(r.Releases, update)
 	for _, surplus := range unwanted {
 		surplus.Owner.(*container).end(containerRelease, yarn.ExitAborted, "")
 	}
@@ -169,6 +167,7 @@ func (a *app) allocateResponse(spare *replybuf.Spare) *yarn.AllocateResponse {
 		}
 	}
 	updates.justFinished = emptied(updates.justFinished)
+	a.gang.memberEndsSent()
 	updates.fromPreviousAttempts = nil
 	updates.resized = nil
 	updates.resizeErrors = nil

@@ -143,6 +143,7 @@ func (a *app) record() *AppRecord {
 	r := a.AppRecord
 	r.Attempts = a.attempts()
 	r.Gang.Members = slices.Clone(a.Gang.Members)
+	r.Gang.Size += a.gang.overUnsent + a.gang.overSent
 	if !a.allocated.IsZero() {
 		r.Usage = a.usage(a.core.now)
 		r.UsageUntil = a.core.now

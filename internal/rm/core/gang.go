@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -22,6 +23,10 @@ type gangState struct {
 	shrank   bool   // members have ended for good since the last review
 	broken   bool   // a member of any gang has ended before its AM was told of it
 	queued   bool   // the application is in Core.gangsToReview
+
+	// Members that have succeeded or had their time, and whose ends the AM has not acknowledged. The stored size still counts
+	// them: after a restart their nodes report them again, and what the AM is told then decides whether they are replaced.
+	overUnsent, overSent int32
 
 	replaceBy time.Duration // in Core.uptime: the end of the wait for missing members; zero if there is no such wait
 	wake      time.Time     // of the deadline that was last added for replaceBy
@@ -59,7 +64,11 @@ func (a *app) restartGang() {
 		a.gang.fetched = false
 	case a.gang.live == 0:
 		a.Gang.Size = a.tags.Gang
+	default:
+		a.Gang.Size += a.gang.overUnsent + a.gang.overSent
 	}
+	a.gang.overUnsent = 0
+	a.gang.overSent = 0
 	a.gang.replaceBy = 0
 }
 
@@ -85,13 +94,51 @@ func (a *app) memberEnded(ct *container, was containerState, exit int32) {
 	if ct.inTaggedGang() {
 		a.gang.live--
 		dismissed := ct.state == containerReleased && was == containerRunning && !ct.node.stale
-		over := exit == 0 || exit == yarn.ExitTimeLimit || dismissed
-		if over && was != containerAllocated {
+		switch {
+		case a.attempt.State != yarn.AttemptRunning || len(a.forAM.fromPreviousAttempts) > 0: // a new AM will ask for it, not knowing of it
+		case dismissed:
 			a.Gang.Size--
 			a.gang.shrank = true
+		case (exit == 0 || exit == yarn.ExitTimeLimit) && was != containerAllocated:
+			a.Gang.Size--
+			a.gang.overUnsent++
 		}
 	}
 	a.queueGangReview()
+}
+
+// memberEndsSent follows an allocate response, which has all the ends so far.
+func (g *gangState) memberEndsSent() {
+	g.overSent += g.overUnsent
+	g.overUnsent = 0
+}
+
+// memberEndsAcknowledged stores the smaller size, since the nodes are about to forget the members that have ended.
+func (a *app) memberEndsAcknowledged() {
+	if a.gang.overSent > 0 {
+		a.gang.overSent = 0
+		a.gang.shrank = true
+		a.queueGangReview()
+	}
+}
+
+// applyWithReleases releases containers and applies an update. An AM that releases running members and asks for more in the
+// same call is replacing them, as when their node has died and is not yet stale. So their places stay open.
+func (a *app) applyWithReleases(releases []yarn.ContainerID, update sched.Update) (unwanted []*sched.Container) {
+	size := a.Gang.Size
+	for _, id := range releases {
+		a.release(id)
+	}
+	dismissed := size - a.Gang.Size
+	if dismissed == 0 {
+		return a.core.sched.Apply(a.schedApp, update)
+	}
+	askedBefore := a.askedForUpTo(math.MaxInt32)
+	unwanted = a.core.sched.Apply(a.schedApp, update)
+	missing := a.Gang.Size - a.gang.live
+	more := a.askedForUpTo(math.MaxInt32) - max(askedBefore, missing)
+	a.Gang.Size += min(max(more, 0), dismissed)
+	return unwanted
 }
 
 // recoverMember reports whether a container from before the restart is a member of a gang.

@@ -147,11 +147,15 @@ func (m *am) memberEnded(status yarn.ContainerStatus) {
 func (m *am) auditMembers(granted []yarn.Container) {
 	whole := len(granted) == m.gang.members
 	elsewhere := func(ct yarn.Container) bool { return m.node(ct.Node).rack != m.node(granted[0].Node).rack }
+	fewest := m.fewest
+	if !m.gang.byRequestID { // members that it has inherited since it asked fill their places, and what is beyond the gang comes one by one
+		fewest = min(fewest, m.gang.members-len(m.held))
+	}
 	switch {
 	case len(granted) > m.asked:
 		violated("%v did not ask for %d members", m.id, len(granted))
-	case len(granted) < m.fewest:
-		violated("the gang of %v is split: it gets %d of the %d that it has asked for", m.id, len(granted), m.fewest)
+	case len(granted) < fewest:
+		violated("the gang of %v is split: it gets %d of the %d that it has asked for", m.id, len(granted), fewest)
 	case whole && m.gang.rack == yarn.RackRequired && slices.ContainsFunc(granted, elsewhere):
 		violated("the gang of %v requires one rack, and is granted %v", m.id, granted)
 	case whole:
