@@ -31,8 +31,8 @@ func withDefaultAndETL(more ...string) string {
 	return capacityText(append([]string{"root.queues=default,etl", "root.default.capacity=25", "root.etl.capacity=75"}, more...)...)
 }
 
-func (r *rig) install(file, text string) {
-	ok(r.t, os.WriteFile(filepath.Join(r.dir, file), []byte(text), 0o600))
+func (r *rig) install(text string) {
+	ok(r.t, os.WriteFile(filepath.Join(r.dir, CapacityFile), []byte(text), 0o600))
 	ok(r.t, r.admin.RefreshQueues(as("ann")))
 }
 
@@ -53,7 +53,7 @@ func (r *rig) wantMoves(candidate string, want ...string) {
 
 func TestADryRunSaysWhoseApplicationsWouldMove(t *testing.T) {
 	withRig(t, nil, func(r *rig) {
-		r.install(CapacityFile, withDefaultAndETL())
+		r.install(withDefaultAndETL())
 		r.submit("default")
 		r.submit("root.default")
 		r.wantMoves(withDefaultAndETL())
@@ -65,7 +65,7 @@ func TestADryRunSaysWhoseApplicationsWouldMove(t *testing.T) {
 		if got := r.report(r.submit("root.default").id).Queue; got != "root.default" {
 			t.Errorf("after dry runs, an application went to %s", got)
 		}
-		r.install(CapacityFile, overriding)
+		r.install(overriding)
 		if got := r.report(r.submit("root.default").id).Queue; got != "root.etl" {
 			t.Errorf("after the refresh, an application went to %s", got)
 		}
@@ -84,7 +84,7 @@ func TestADryRunTakesAnAllocationFile(t *testing.T) {
 
 func TestACandidateIsCheckedAndReadsNothingOfTheDaemons(t *testing.T) {
 	withRig(t, map[string]string{"some.password": "sesame"}, func(r *rig) {
-		r.install(CapacityFile, withDefaultAndETL())
+		r.install(withDefaultAndETL())
 		const include = `<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="yarn-site.xml"/></configuration>`
 		const entity = `<!DOCTYPE configuration [<!ENTITY site SYSTEM "yarn-site.xml">]><configuration>&site;</configuration>`
 		for candidate, want := range map[string]string{
@@ -107,7 +107,7 @@ func TestACandidateCannotSteerTheVariablesOfTheInstalledFile(t *testing.T) {
 		const file = "mapping-rule-json-file=${yarn.scheduler.capacity.rules}"
 		const limit = "root.etl.user-limit-factor=${yarn.scheduler.capacity.a}${yarn.scheduler.capacity.b}"
 		text := func(variables ...string) string { return withDefaultAndETL(append(variables, file, limit)...) }
-		r.install(CapacityFile, text("rules=rules.json", "a=1", "b=0"))
+		r.install(text("rules=rules.json", "a=1", "b=0"))
 		r.want(r.ask(tryCandidate, text("rules=rules.json", "a=2", "b=0")), http.StatusOK)
 		r.want(r.ask(tryCandidate, text("rules=yarn-site.xml", "a=1", "b=0")), http.StatusBadRequest, "or a variable in it")
 		r.want(r.ask(tryCandidate, text("rules=rules.json", "a=$", "b={some.password}")), http.StatusBadRequest, "!sesame")

@@ -142,4 +142,6 @@ func (gs *gangScheduler) breakDeadlock(containers ContainerRegistry) {
 }
 
 // mayStartAM reports whether both the policy's limit on AMs and the waiting gangs allow an AM's ask.
-func (gs *gangScheduler) mayStartAM(k *Ask) bool { return gs.policy.MayStartAM(k.App) && gs.admitsAM(k) }
+func (gs *gangScheduler) mayStartAM(k *Ask) bool {
+	return gs.policy.MayStartAM(k.App) && gs.admitsAM(k)
+}
