@@ -1,4 +1,4 @@
-"""Runs a barrier stage of three tasks, which exchange their containers' ids, and writes them to the file it is given."""
+"""Runs a barrier stage of three tasks, which exchange their containers' ids, and writes those to the given file."""
 
 import json
 import os
