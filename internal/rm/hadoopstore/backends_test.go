@@ -159,8 +159,9 @@ func TestDamageInLevelDBIsNamed(t *testing.T) {
 	}
 
 	tables, _ := filepath.Glob(filepath.Join(dir, "*.ldb"))
-	flip(tables[0])
-	if _, err := readUnchanged(t, settings, dir); err == nil || !strings.Contains(err.Error(), filepath.Base(tables[0])) {
+	inUse := tables[len(tables)-1] // the library may close before it has deleted the table that it compacted
+	flip(inUse)
+	if _, err := readUnchanged(t, settings, dir); err == nil || !strings.Contains(err.Error(), filepath.Base(inUse)) {
 		t.Errorf("with a damaged table: %v", err)
 	}
 }

@@ -79,9 +79,10 @@ func TestSamplesSetEveryField(t *testing.T) {
 	visit("node", reflect.ValueOf(fullNode()))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
-		"ended.Attempts.Info.Constraints", // an AM gives them again when it registers
-		"ended.Report.AMRMToken",          // a secret
-		"ended.Report.ClientToAMToken",    // made for each caller
+		"ended.Attempts.Info.Constraints",    // an AM gives them again when it registers
+		"ended.Containers.Records.FirstPeak", // only a live container has one
+		"ended.Report.AMRMToken",             // a secret
+		"ended.Report.ClientToAMToken",       // made for each caller
 		"live.AppRecord.Attempts.Info.Constraints",
 		"live.Submission.AMAsks.Priority", // package wire sets it to 0
 		"node.Gone",                       // deletes the record
