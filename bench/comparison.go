@@ -13,7 +13,7 @@ import (
 	"heddle/e2e/harness"
 )
 
-// An comparison is a set of running clusters that take turns. All but the one whose turn it is are stopped with SIGSTOP, so
+// A comparison is a set of running clusters that take turns. All but the one whose turn it is are stopped with SIGSTOP, so
 // a JVM is warmed once, and takes no CPU while another is measured.
 type comparison struct {
 	*session
@@ -165,6 +165,12 @@ func (c *candidate) start(ctx context.Context, create func(harness.Kind) (*harne
 
 // join starts a ResourceManager, and the load's nodes and AMs. If it starts with too few queues, they are added after the nodes.
 func (c *candidate) join(ctx context.Context, shape load.Shape) (err error) {
+	at := c.addresses()
+	if c.KDC != nil {
+		if at.Logins, err = c.logIn(ctx); err != nil {
+			return err
+		}
+	}
 	if err := c.start(ctx, c.ResourceManager); err != nil {
 		return err
 	}
@@ -173,7 +179,7 @@ func (c *candidate) join(ctx context.Context, shape load.Shape) (err error) {
 		addQueues = func() error { return c.refreshQueues(ctx, shape.Queues) }
 	}
 	began := time.Now()
-	c.load, err = load.Join(ctx, c.addresses(), shape, addQueues)
+	c.load, err = load.Join(ctx, at, shape, addQueues)
 	if err == nil {
 		log.Printf("  %v: process %d; the load has joined in %v", c, c.daemons[0].PID(), time.Since(began).Round(time.Second))
 	}

@@ -32,6 +32,8 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"throughput", 11.5, "containers a second", "busy", throughput},
 	{"latency", 2.5, "ask to grant on a half-full cluster", "busy", latency},
+	{"kerberos", 7.5, "containers a second with Kerberos, while Heddle's metrics are scraped", "", kerberosThroughput},
+	{"privacy", 7.5, "the same with encrypted RPC", "", privacyThroughput},
 	{"scale", 18.5, "containers a second, with 5 times the nodes and 10 times the queues and ApplicationMasters", "", scale},
 	{"preemption", 1.5, "Heddle's throughput with preemption on and off", "", preemption},
 	{"memory", 8, "the ResourceManager's memory, with 5 times the nodes, all full", "steady", memory},

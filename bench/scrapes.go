@@ -123,7 +123,7 @@ func (a *comparison) alternateScrapes(ctx context.Context, c *candidate) ([]figu
 		if err := round(&without, nil); err != nil {
 			return nil, err
 		}
-		if err := round(&with, func(done <-chan struct{}) error { return scraped.each(ctx, c.cluster, done) }); err != nil {
+		if err := round(&with, func(done <-chan struct{}) error { return scraped.each(ctx, c.cluster, scrapedPaths, done) }); err != nil {
 			return nil, err
 		}
 	}
@@ -145,14 +145,14 @@ type scrapeCounts struct {
 	elapsed        time.Duration
 }
 
-// each scrapes every path once a second, a third of a second apart, until done is closed.
-func (counts *scrapeCounts) each(ctx context.Context, c cluster, done <-chan struct{}) error {
+// each scrapes every path once a second, evenly apart, until done is closed.
+func (counts *scrapeCounts) each(ctx context.Context, c cluster, paths []string, done <-chan struct{}) error {
 	var group errgroup.Group
 	start := time.Now()
-	for i, path := range scrapedPaths {
+	for i, path := range paths {
 		group.Go(func() error {
 			buffer := make([]byte, readBuffer)
-			first := start.Add(time.Duration(i) * time.Second / time.Duration(len(scrapedPaths)))
+			first := start.Add(time.Duration(i) * time.Second / time.Duration(len(paths)))
 			for next := first; ; next = next.Add(time.Second) {
 				select {
 				case <-done:

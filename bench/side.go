@@ -10,6 +10,7 @@ import (
 
 	"heddle/bench/load"
 	"heddle/e2e/harness"
+	"heddle/internal/sasl"
 )
 
 // A build is a column of the table.
@@ -101,7 +102,9 @@ type setup struct {
 	queues   int  // to start with, in place of -queues, if not 0
 	oneQueue bool // the default one, in place of the load's
 
-	unixUsers bool // see harness.Options
+	unixUsers  bool            // see harness.Options
+	protection sasl.Protection // of RPC under Kerberos; 0 for no Kerberos
+	scraped    bool            // its /metrics are read each second while its rate is measured
 }
 
 // A cluster is a configuration in a temporary directory.
@@ -127,6 +130,10 @@ func (o options) configure(u setup) (cluster, error) {
 	queues := cmp.Or(u.queues, o.shape.Queues)
 	h := harness.Options{Dir: dir, Binary: sibling("heddle"), Failover: u.failover, Settings: maps.Clone(longExpiries)}
 	h.UnixUsers = u.unixUsers
+	if u.protection != 0 {
+		h.Kerberos = true
+		h.CoreSite = kerberosSettings(u.protection)
+	}
 	h.Settings[rmPrefix+"scheduler.class"] = schedulerClass[u.policy]
 	if u.policy == fair {
 		h.Settings["yarn.scheduler.fair.allocation.file"] = filepath.Join(dir, "conf", "fair-scheduler.xml")

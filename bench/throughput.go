@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"heddle/bench/load"
 )
@@ -71,7 +74,7 @@ func (a *comparison) churnRuns(
 			return nil, err
 		}
 		used, err := a.meter(ctx, c, func() (err error) {
-			tally, err = c.load.Run(ctx, window)
+			tally, err = c.runAndScrape(ctx, window)
 			return err
 		})
 		total := totals[c]
@@ -81,6 +84,18 @@ func (a *comparison) churnRuns(
 		figures := []figure{{metric: metric{name: row + ": containers a second", more: true, target: target}, value: tally.Rate()}}
 		return append(append(figures, used.figures(row, "container", count)...), used.generatorFigure(row, "container", count)), err
 	}), totals
+}
+
+// runAndScrape runs the load, and scrapes the candidate meanwhile if its setup says so.
+func (c *candidate) runAndScrape(ctx context.Context, window time.Duration) (load.Tally, error) {
+	var scraper errgroup.Group
+	done := make(chan struct{})
+	if c.scraped {
+		scraper.Go(func() error { return new(scrapeCounts).each(ctx, c.cluster, []string{"/metrics"}, done) })
+	}
+	tally, err := c.load.Run(ctx, window)
+	close(done)
+	return tally, errors.Join(err, scraper.Wait())
 }
 
 // noteSharing says so where nodes did not each have a connection.

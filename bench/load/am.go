@@ -11,7 +11,7 @@ import (
 
 var errMalformed = errors.New("malformed protobuf")
 
-// A am polls for containers.
+// An am polls for containers.
 type am struct {
 	index   int
 	app     int32  // AppID.Seq
@@ -40,7 +40,7 @@ func newAM(at Addresses, index int, app App) *am {
 	return &am{
 		index: index, app: app.Attempt.App.Seq, attempt: field.Text(nil, 2, field.Int(field.Text(nil, 1, id), 2, app.Attempt.Number)),
 		conn: newConnection(rpc.ClientConfig{
-			Address: at.Scheduler, Protocol: "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
+			Address: at.Scheduler, Protocol: "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", Security: at.Logins.Users.TokenOnly(),
 			Token: func() rpc.Token { return rpc.Token{Identifier: app.token.Identifier, Password: app.token.Password} },
 		}, wire.Allocate.Name),
 	}

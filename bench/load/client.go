@@ -9,20 +9,21 @@ import (
 	"heddle/internal/yarn"
 )
 
-const (
-	user          = "bench"
-	launchTimeout = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
-)
+// User owns the applications.
+const User = "bench"
+
+const launchTimeout = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
 
 // Client calls the ResourceManager as a user does. No call is repeated.
 type Client struct {
 	*protocol.ApplicationsClient
-	scheduler string
+	at Addresses
 }
 
 // NewClient makes a client, which must be closed.
 func NewClient(at Addresses) *Client {
-	return &Client{protocol.NewApplicationsClient(protocol.Options{Addresses: []string{at.Client}, User: user}), at.Scheduler}
+	options := protocol.Options{Addresses: []string{at.Client}, User: User, Security: at.Logins.Users}
+	return &Client{protocol.NewApplicationsClient(options), at}
 }
 
 // App is an application whose AM, an unmanaged one, may register.
@@ -91,7 +92,7 @@ func (c *Client) awaitToken(ctx context.Context, app *App) error {
 
 // Register registers an application's AM, on a connection of its own.
 func (c *Client) Register(ctx context.Context, app App) error {
-	ams := app.dial(c.scheduler)
+	ams := app.dial(c.at)
 	defer ams.Close()
 	if _, err := ams.Register(ctx, yarn.RegisterAMRequest{Host: "127.0.0.1", RPCPort: -1}); err != nil {
 		return fmt.Errorf("registering %v: %w", app.Attempt, err)
@@ -99,6 +100,8 @@ func (c *Client) Register(ctx context.Context, app App) error {
 	return nil
 }
 
-func (a App) dial(scheduler string) *protocol.AMClient {
-	return protocol.NewAMClient(protocol.Options{Addresses: []string{scheduler}, Token: func() yarn.Token { return a.token }})
+func (a App) dial(at Addresses) *protocol.AMClient {
+	return protocol.NewAMClient(protocol.Options{
+		Addresses: []string{at.Scheduler}, Token: func() yarn.Token { return a.token }, Security: at.Logins.Users.TokenOnly(),
+	})
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -19,20 +18,15 @@ import (
 	"heddle/internal/rpc"
 )
 
-const (
-	lengthSize = 4 // of the prefix of a frame
-	// wakeInterval is how often a blocked read looks at its context.
-	wakeInterval = time.Second
-)
+const lengthSize = 4 // of the prefix of a frame
 
-// A connection is a connection that calls one method, once at a time. The product's own client opens it, which includes
-// proving a token, and makes the first call. From then on it is a bare blocking socket that Go's poller does not
-// watch, so a call costs one write and one read, and an idle connection no goroutine or buffer.
+// A connection calls one method, once at a time. The product's own client authenticates it.
 type connection struct {
 	config rpc.ClientConfig
 	method string
 	target []byte // the RequestHeaderProto, behind its length
-	socket int
+	socket *socket
+	stream io.ReadWriter // the socket, or under integrity or privacy what wraps it
 	open   bool
 	calls  int32
 }
@@ -44,93 +38,89 @@ func newConnection(config rpc.ClientConfig, method string) *connection {
 
 // dial opens the connection with a first call.
 func (l *connection) dial(ctx context.Context, p peer) error {
-	var conn net.Conn
-	config := l.config
-	config.Dial = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
-		conn, err = (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
-		return conn, err
+	conn, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", l.config.Address)
+	if err != nil {
+		return l.wrapError(err)
 	}
-	client := rpc.NewClient(config)
-	err := client.CallBytes(ctx, l.method, p.request(nil), p.read)
+	l.socket = &socket{Conn: conn}
+	l.open = true
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(rpc.DefaultTimeout)), l.authenticate(ctx)); err != nil {
+		return l.wrapError(err)
+	}
+	b, err := l.send(nil, p)
 	if err == nil {
-		err = l.adopt(conn.(*net.TCPConn))
+		_, err = l.receive(ctx, b, p)
 	}
-	client.Close() // first, since its reader must never meet a socket that blocks
 	if err != nil {
 		return err
 	}
-	wake := syscall.NsecToTimeval(wakeInterval.Nanoseconds())
-	return errors.Join(syscall.SetNonblock(l.socket, false),
-		syscall.SetsockoptTimeval(l.socket, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &wake))
+	return l.socket.detach()
 }
 
-func (l *connection) adopt(conn *net.TCPConn) error {
-	raw, err := conn.SyscallConn()
+// authenticate ends with the IpcConnectionContextProto.
+func (l *connection) authenticate(ctx context.Context) (err error) {
+	l.stream, err = rpc.Authenticate(ctx, l.socket, l.config)
 	if err != nil {
 		return err
 	}
-	var dupErr error
-	err = raw.Control(func(fd uintptr) {
-		l.socket, dupErr = syscall.Dup(int(fd))
-		if dupErr == nil {
-			syscall.CloseOnExec(l.socket)
-			l.open = true
-		}
-	})
-	return errors.Join(err, dupErr)
+	var user []byte // none if a token says who calls
+	if login := l.config.Security.Login; login != nil {
+		user = field.Text(nil, 1, login.Principal())
+	} else if l.config.Token == nil {
+		user = field.Text(nil, 1, l.config.User)
+	}
+	const contextCallID = -3
+	b := protowire.AppendBytes(beginFrame(nil, contextCallID), field.Text(field.Text(nil, 2, user), 3, l.config.Protocol))
+	return l.writeFrame(b)
 }
 
 func (l *connection) close() {
 	if l.open {
-		_ = syscall.Close(l.socket) // nothing is in flight
+		_ = l.socket.Close() // nothing is in flight
 		l.open = false
 	}
 }
 
+// beginFrame starts a frame in b with its RpcRequestHeaderProto.
+func beginFrame(b []byte, callID int32) []byte {
+	const protobuf, wholeCall, clientID = int32(2), int32(0), "heddle-bench-rpc"
+	b = append(b[:0], make([]byte, lengthSize+1)...)
+	b = field.Int(field.Int(field.Int(b, 1, protobuf), 2, wholeCall), 3, int64(protowire.EncodeZigZag(int64(callID))))
+	return field.Close(field.Text(b, 4, clientID), lengthSize+1)
+}
+
+func (l *connection) writeFrame(b []byte) error {
+	binary.BigEndian.PutUint32(b, uint32(len(b)-lengthSize))
+	_, err := l.stream.Write(b)
+	return err
+}
+
 // send writes a call. It builds the frame in b, which it returns for reuse.
 func (l *connection) send(b []byte, p peer) ([]byte, error) {
-	const protobuf, wholeCall, clientID = int32(2), int32(0), "heddle-bench-rpc"
 	l.calls++
-	b = append(b[:0], make([]byte, lengthSize+1)...)
-	b = field.Int(field.Int(field.Int(b, 1, protobuf), 2, wholeCall), 3, int64(protowire.EncodeZigZag(int64(l.calls))))
-	b = field.Close(field.Text(b, 4, clientID), lengthSize+1)
-	b = append(append(b, l.target...), 0)
+	b = append(append(beginFrame(b, l.calls), l.target...), 0)
 	start := len(b)
 	b = field.Close(p.request(b), start)
-	binary.BigEndian.PutUint32(b, uint32(len(b)-lengthSize))
-	for rest := b; len(rest) > 0; {
-		n, err := syscall.Write(l.socket, rest)
-		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return b, l.wrapError(err)
-		}
-		rest = rest[max(n, 0):]
+	if err := l.writeFrame(b); err != nil {
+		return b, l.wrapError(err)
 	}
 	return b, nil
 }
 
 // receive waits for the answer to send. It reads the frame into b, which it returns for reuse.
 func (l *connection) receive(ctx context.Context, b []byte, p peer) ([]byte, error) {
+	l.socket.cancelled = ctx.Done()
 	b = b[:0]
-	for size, waited := lengthSize, time.Duration(0); len(b) < size; {
+	for size := lengthSize; len(b) < size; {
 		b = slices.Grow(b, size-len(b))
-		n, err := syscall.Read(l.socket, b[len(b):cap(b)])
-		switch {
-		case n > 0:
-			b = b[:len(b)+n]
-			if len(b) >= lengthSize {
-				size = lengthSize + int(binary.BigEndian.Uint32(b))
-			}
-		case err == nil:
-			return b, l.wrapError(io.EOF)
-		case errors.Is(err, syscall.EINTR):
-		case !errors.Is(err, syscall.EAGAIN):
+		n, err := l.stream.Read(b[len(b):cap(b)])
+		if err != nil {
 			return b, l.wrapError(err)
-		case ctx.Err() != nil:
-			return b, context.Cause(ctx)
-		case waited > rpc.DefaultTimeout:
-			return b, l.wrapError(fmt.Errorf("no answer within %v", rpc.DefaultTimeout))
-		default:
-			waited += wakeInterval
+		}
+		b = b[:len(b)+n]
+		if len(b) >= lengthSize {
+			size = lengthSize + int(binary.BigEndian.Uint32(b))
 		}
 	}
 	reply, err := l.unwrap(b[lengthSize:])

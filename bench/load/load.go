@@ -31,7 +31,13 @@ const (
 var containerSize = yarn.Size(1024, 1)
 
 // Addresses are a ResourceManager's ports, each as host:port.
-type Addresses struct{ Client, Scheduler, Tracker string }
+type Addresses struct {
+	Client, Scheduler, Tracker string
+	Logins                     Logins
+}
+
+// Logins say how to authenticate to a cluster with Kerberos. The zero value is for one without.
+type Logins struct{ Users, Nodes rpc.Security }
 
 // Shape is the size of a cluster.
 type Shape struct {
@@ -125,7 +131,8 @@ func (c *Cluster) addAMs(ctx context.Context) error {
 func extend[T any](s []T, length int) []T { return append(s, make([]T, max(length-len(s), 0))...) }
 
 func (c *Cluster) addNodes(ctx context.Context, total int) error {
-	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: []string{c.addresses.Tracker}, User: user})
+	options := protocol.Options{Addresses: []string{c.addresses.Tracker}, User: User, Security: c.addresses.Logins.Nodes}
+	tracker := protocol.NewResourceTrackerClient(options)
 	defer tracker.Close()
 	known := len(c.nodes)
 	for i := known; i < total; i++ {
@@ -152,7 +159,10 @@ func (c *Cluster) shareConnections() error {
 		return fmt.Errorf("a limit of %d open files is too low for %d ApplicationMasters; raise it with ulimit -n", files.Cur, len(c.ams))
 	}
 	for len(c.nodeConns) < count {
-		config := rpc.ClientConfig{Address: c.addresses.Tracker, Protocol: "org.apache.hadoop.yarn.server.api.ResourceTrackerPB", User: user}
+		config := rpc.ClientConfig{
+			Address: c.addresses.Tracker, Protocol: "org.apache.hadoop.yarn.server.api.ResourceTrackerPB",
+			User: User, Security: c.addresses.Logins.Nodes,
+		}
 		c.nodeConns = append(c.nodeConns, newConnection(config, wire.Heartbeat.Name))
 	}
 	for _, l := range c.nodeConns[count:] {

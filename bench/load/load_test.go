@@ -42,7 +42,7 @@ func serve(t *testing.T, class string, queues int) Addresses {
 	}
 	t.Cleanup(func() { stop(); must(t, <-ended) })
 	at := daemon.Addresses()
-	return Addresses{at.Client, at.Scheduler, at.Tracker}
+	return Addresses{Client: at.Client, Scheduler: at.Scheduler, Tracker: at.Tracker}
 }
 
 func must(t *testing.T, err error) {

@@ -20,7 +20,7 @@ const (
 type Probe struct {
 	shape      Shape
 	app        App
-	scheduler  string
+	addresses  Addresses
 	responseID int32
 	asked      int
 }
@@ -31,12 +31,12 @@ func (c *Cluster) NewProbe(ctx context.Context) (*Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Probe{shape: c.shape, app: apps[0], scheduler: c.addresses.Scheduler}, c.client.Register(ctx, apps[0])
+	return &Probe{shape: c.shape, app: apps[0], addresses: c.addresses}, c.client.Register(ctx, apps[0])
 }
 
 // Time asks again and again for d, and returns how long each grant took to arrive.
 func (p *Probe) Time(ctx context.Context, asks Asks, d time.Duration) (delays Delays, err error) {
-	ams := p.app.dial(p.scheduler)
+	ams := p.app.dial(p.addresses)
 	defer ams.Close()
 	var held []yarn.ContainerID
 	for start := time.Now(); ; {
