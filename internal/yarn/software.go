@@ -23,8 +23,14 @@ func (r *RegisterNodeManagerRequest) Software() NodeSoftware {
 	return NodeSoftware{Implementation: ImplementationHeddle, Version: r.HeddleVersion, HadoopVersion: r.Version}
 }
 
+// version is set by the linker in a release, to what tools/version prints. Go finds no version in a linked git worktree.
+var version string
+
 // HeddleVersion is the version of this binary.
 func HeddleVersion() string {
+	if version != "" {
+		return version
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 		return build.Main.Version
 	}
