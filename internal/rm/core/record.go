@@ -61,8 +61,8 @@ type ContainerRange struct {
 	Count int64
 }
 
-// ResourceTime is an application's aggregate resource usage: what it has held, times how long.
-type ResourceTime struct{ MemorySeconds, VCoreSeconds float64 }
+// ResourceTime is an application's aggregate resource usage: what it has held, times how long. Memory is in MB.
+type ResourceTime struct{ MemorySeconds, VCoreSeconds, GPUSeconds float64 }
 
 // AttemptRecord is one attempt. All but an application's last have ended.
 type AttemptRecord struct {
@@ -92,6 +92,7 @@ type EndedApp struct {
 	ACLs     yarn.AppACLs
 	Attempts []AttemptRecord
 	Waited   []Waited
+	Totals   Figures // zero in a record that is older than this field
 
 	Containers ContainerHistory // empty in a listing
 }

@@ -13,6 +13,7 @@ import (
 // An AppInspection is what REST says of an application beyond its report.
 type AppInspection struct {
 	Attempts  []AttemptRecord
+	Totals    Figures
 	Queued    bool // it is in a queue; the fields below are set only then
 	Usage     []sched.PartitionUsage
 	Asks      []yarn.ResourceRequest
