@@ -53,6 +53,7 @@ var commands = []command{
 	rmadminCommand,
 	completionCommand,
 	versionCommand,
+	manualPagesCommand,
 	supervisorCommand,
 	cleanUpCommand,
 	runAMCommand,

@@ -16,12 +16,6 @@ var completionCommand = command{
 	run:      printCompletion,
 }
 
-// completionCommands is the table of commands. That table holds this command, so to refer to it directly would be an
-// initialization cycle.
-var completionCommands []command
-
-func init() { completionCommands = commands }
-
 // In each script, %[1]s is the program, %[2]s its commands, and %[3]s the cases that give each command's flags.
 var completionScripts = map[string]string{
 	"bash": `_%[1]s_complete() {
@@ -36,7 +30,8 @@ var completionScripts = map[string]string{
 }
 complete -o default -F _%[1]s_complete %[1]s
 `,
-	"zsh": `_%[1]s_complete() {
+	"zsh": `#compdef %[1]s
+_%[1]s_complete() {
   local choices=
   if ((CURRENT == 2)); then
     choices='%[2]s'
@@ -47,6 +42,8 @@ complete -o default -F _%[1]s_complete %[1]s
   compadd -- ${=choices} || _files
 }
 compdef _%[1]s_complete %[1]s
+# From a file in $fpath, this script is run by the first Tab.
+[[ $funcstack[1] != _%[1]s ]] || _%[1]s_complete
 `,
 }
 
@@ -57,10 +54,7 @@ func printCompletion(_ context.Context, c *commandLine) error {
 	}
 	var listed []string
 	var cases strings.Builder
-	for _, cmd := range completionCommands {
-		if cmd.summary == "" {
-			continue
-		}
+	for _, cmd := range listedCommands() {
 		var flags []string
 		for _, o := range cmd.listedOptions() {
 			flags = append(flags, o.spellings()...)
