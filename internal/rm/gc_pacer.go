@@ -2,11 +2,14 @@ package rm
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"heddle/internal/service"
 )
@@ -18,8 +21,9 @@ import (
 // The cost of a collection is proportional to the live heap, and so is the garbage that is allowed between two collections.
 // The collector's share of the processor is therefore proportional to the rate of allocation divided by the percentage.
 // A percentage that follows the rate holds that share near a fortieth of a core. It is kept so low because on a busy machine
-// each collection leaves a backlog of calls.
+// each collection leaves a backlog of calls. Beyond maxGarbage, memory counts for more than that share.
 const (
+	maxGarbage     = 1280 << 20 // bytes between two collections, unless minGCPercent allows more
 	minGCPercent   = 30
 	maxGCPercent   = 300
 	gcPercentPerMB = 8 // for each MB that is allocated in a paceInterval
@@ -38,8 +42,12 @@ const (
 // because the garbage collector is.
 var historyRead atomic.Uint64
 
-// paceGC adjusts the percentage until ctx ends, unless the operator has set GOGC.
-func paceGC(ctx context.Context) {
+// paceGC keeps the heap within nine tenths of the process's cgroup limit, and adjusts the percentage until ctx ends.
+// The operator's GOMEMLIMIT replaces the first, and GOGC the second.
+func paceGC(ctx context.Context, log *slog.Logger) {
+	if _, err := memlimit.Set(memlimit.WithRefreshInterval(ctx, time.Minute)); err != nil {
+		log.Debug("no memory limit is taken from a cgroup", "error", err)
+	}
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -54,7 +62,7 @@ func paceGC(ctx context.Context) {
 		if listed >= heavyListing {
 			p.observeListing(allocated, live)
 		} else {
-			p.observe(allocated)
+			p.observe(allocated, live)
 		}
 		if p.percent != before {
 			debug.SetGCPercent(p.percent)
@@ -69,22 +77,26 @@ type gcPacer struct {
 }
 
 // observe ends an interval without heavy listings.
-func (p *gcPacer) observe(allocated uint64) {
+func (p *gcPacer) observe(allocated, live uint64) {
 	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
 	p.allocated = allocated
-	p.percent = p.percentForCalls()
+	p.percent = p.percentForCalls(live)
 }
 
 // observeListing ends an interval with heavy listings. What was allocated in it does not count toward the rate.
 func (p *gcPacer) observeListing(allocated, live uint64) {
 	p.allocated = allocated
-	forListings := min(100*listingGarbage/float64(max(live, 1)), maxGCPercent)
-	p.percent = max(p.percentForCalls(), roundDownToTens(forListings))
+	p.percent = max(p.percentForCalls(live), percentFor(listingGarbage, live))
 }
 
-func (p *gcPacer) percentForCalls() int {
+func (p *gcPacer) percentForCalls(live uint64) int {
 	percent := roundDownToTens(gcPercentPerMB * p.rate / (1 << 20))
-	return min(max(percent, minGCPercent), maxGCPercent)
+	return max(min(percent, percentFor(maxGarbage, live)), minGCPercent)
+}
+
+// percentFor is the percentage that allows so many bytes of garbage, up to maxGCPercent.
+func percentFor(garbage float64, live uint64) int {
+	return roundDownToTens(min(100*garbage/float64(max(live, 1)), maxGCPercent))
 }
 
 // roundDownToTens keeps the percentage from changing often, since each change stops the world.

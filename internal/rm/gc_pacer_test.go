@@ -5,7 +5,7 @@ import "testing"
 // allocateFor has the pacer see so many MB allocated in each of so many intervals, and returns its percentage.
 func (p *gcPacer) allocateFor(intervals int, mb uint64) int {
 	for range intervals {
-		p.observe(p.allocated + mb<<20)
+		p.observe(p.allocated+mb<<20, 1<<20)
 	}
 	return p.percent
 }
@@ -32,6 +32,16 @@ func TestTheGCPercentFollowsTheLoad(t *testing.T) {
 	}
 	if got := p.allocateFor(settled, idleMB); got != minGCPercent {
 		t.Errorf("idle again: got %d%%, want the minimum", got)
+	}
+}
+
+func TestGarbageIsBoundedOnALargeHeap(t *testing.T) {
+	for live, want := range map[uint64]int{maxGarbage / 10: maxGCPercent, maxGarbage: 100, 10 * maxGarbage: minGCPercent} {
+		var p gcPacer
+		p.observe(100<<30, live)
+		if p.percent != want {
+			t.Errorf("flooded with %d bytes live: got %d%%, want %d%%", live, p.percent, want)
+		}
 	}
 }
 

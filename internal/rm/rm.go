@@ -39,7 +39,7 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) error {
 	if err := r.settings.account.LogIn(ctx, r.log); err != nil {
 		return err
 	}
-	go paceGC(ctx)
+	go paceGC(ctx, r.log)
 	r.settings.store.Guard = r.guard.bind(ctx)
 	webFilter, err := httpauth.New(r.settings.web.Auth, r.log)
 	if err != nil {

@@ -136,7 +136,10 @@ func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 		memoryMB: int32(ct.Size[yarn.Memory]), vcores: int32(ct.Size[yarn.VCores]), peakMB: ct.peakMB,
 		locality: ct.Locality, am: ct.AM, failure: ExitFailed(exit) || exit == yarn.ExitKilledByAM && ct.nearsTimeLimit(),
 	}
-	if len(l.ring) < keptContainers {
+	if n := len(l.ring); n < keptContainers {
+		if n == cap(l.ring) && 2*n > keptContainers { // append would leave a quarter of it unused for good
+			l.ring = append(make([]endedContainer, 0, keptContainers), l.ring...)
+		}
 		l.ring = append(l.ring, ended)
 		return
 	}
