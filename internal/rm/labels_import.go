@@ -2,6 +2,7 @@ package rm
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"heddle/internal/dfs"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/yarn"
 )
 
 // labelStoreTimeout bounds how long a NameNode that is down holds up the start.
@@ -35,8 +37,10 @@ func (i *labelImporter) run(ctx context.Context, ready func()) error {
 func (i *labelImporter) importLabels(ctx context.Context) {
 	reading, cancel := context.WithTimeout(ctx, labelStoreTimeout)
 	defer cancel()
-	changes, err := i.from.labels(reading)
-	change := core.MergeLabelChanges(changes) // so that they are stored whole or not at all
+	changes, readErr := i.from.labels(reading)
+	labelling, replayErr := core.ReplayLabelChanges(changes)
+	err := errors.Join(readErr, replayErr)
+	change := yarn.LabelChange{Add: labelling.Labels, Replace: labelling.Nodes} // one, so that it is stored whole or not at all
 	if i.settings.DistributedLabels {
 		change.Replace = nil
 	}

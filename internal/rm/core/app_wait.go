@@ -94,7 +94,10 @@ func (a *app) wait(now time.Time) sched.Wait {
 // sentence is the cause of a wait and its remedies, for diagnostics. Those have no one reader, so where applications are
 // hidden they name no other.
 func (a *app) sentence(w sched.Wait, now time.Time) string {
-	advice := a.advise(w, now, nil)
+	return a.sentenceOf(a.advise(w, now, nil), now)
+}
+
+func (a *app) sentenceOf(advice sched.Advice, now time.Time) string {
 	return sched.WithRemedies(a.cause(advice, now), advice.Remedies)
 }
 

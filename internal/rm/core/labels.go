@@ -100,18 +100,6 @@ func (in ChangeLabels) serve(c *Core, from sender[Done]) {
 	from.replyOnceWritten(Done{})
 }
 
-// MergeLabelChanges returns one change that has the effect of these, in order, on a cluster without labels.
-func MergeLabelChanges(changes []yarn.LabelChange) yarn.LabelChange {
-	t := labelTable{assigned: map[yarn.NodeID]string{}}
-	for _, change := range changes {
-		t.labels = append(t.labels, change.Add...)
-		t.replace(change.Replace)
-		t.remove(change.Remove)
-	}
-	merged := t.labelling()
-	return yarn.LabelChange{Add: merged.Labels, Replace: merged.Nodes}
-}
-
 // remove takes labels out of the cluster, and off the nodes and hosts that have them.
 func (t *labelTable) remove(names []string) {
 	t.labels = slices.DeleteFunc(t.labels, func(l yarn.Label) bool { return slices.Contains(names, l.Name) })

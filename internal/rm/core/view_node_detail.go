@@ -73,7 +73,7 @@ func (c *Core) viewBooking(b sched.Booking, viewer acl.User) NodeBooking {
 	if b.App == nil {
 		return view
 	}
-	if a := c.apps[b.App.ID]; a != nil && (!c.rules.HideApps || a.visibleTo(viewer)) {
+	if a := c.nameable(b.App.ID, &viewer); a != nil {
 		view.App = a.appName()
 	}
 	return view

@@ -100,8 +100,7 @@ type WaitingApp struct {
 func (c *Core) WaitingApps(viewer acl.User, node yarn.NodeID, now time.Time, lock sched.ReadLock) (waiting []WaitingApp) {
 	for _, a := range c.apps {
 		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
-			advice := a.advise(w, now, &viewer)
-			sentence := sched.WithRemedies(a.cause(advice, now), advice.Remedies)
+			sentence := a.sentenceOf(a.advise(w, now, &viewer), now)
 			onNode := c.sched.FirstRequestOn(a.schedApp, node)
 			waiting = sched.Append(lock, waiting, WaitingApp{a.ID, a.Queue, a.Priority, w.Label, w.Reason, sentence, onNode})
 		}
@@ -135,7 +134,7 @@ func (c *Core) WaitingRequests(
 	}
 	requests := c.sched.AdviseRequests(a.schedApp, wanted, now, c.appNamer(&viewer))
 	for _, r := range requests {
-		sentence := sched.WithRemedies(a.cause(r.Advice, now), r.Remedies)
+		sentence := a.sentenceOf(r.Advice, now)
 		waiting.Requests = append(waiting.Requests, WaitingRequest{r.Priority, r.RequestID, r.Reason, sentence})
 	}
 	waiting.Nodes = c.sched.ExplainNodes(requests, lock)

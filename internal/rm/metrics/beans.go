@@ -93,7 +93,7 @@ type queueBean struct {
 	in                     sched.PartitionView
 }
 
-func shortName(path string) string {
+func queueBeanName(path string) string {
 	name := []byte("QueueMetrics")
 	level := 0
 	for part := range strings.SplitSeq(path, ".") {
@@ -109,7 +109,7 @@ func (s Source) queueBeans(readQueue core.QueueReader, to *webapp.Beans) error {
 	var attributes []attribute
 	wholeBean := sched.ViewScope{Stats: true, TotalCapacity: true, Children: true, Labels: []string{""}, AMLimits: true}
 	scopeFor := func(path string) sched.ViewScope {
-		bean.short = shortName(path)
+		bean.short = queueBeanName(path)
 		bean.name = webapp.BeanName(Service, bean.short)
 		if to.Selects(bean.name) {
 			return wholeBean

@@ -17,10 +17,8 @@ var names = sync.OnceValue(func() *regexp.Regexp {
 		`(?:on|[Nn]ode) ([\w.-]+:\d+)\b)`)
 })
 
-var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;:?]*[A-Za-z]") })
-
 // withoutColours is for diagnostics, which often quote the end of a log.
-func withoutColours(message string) string { return colourCodes().ReplaceAllString(message, "") }
+func withoutColours(message string) string { return string(stripEscapes(nil, []byte(message), nil)) }
 
 // excerpt is the start of a message, for a row of a table.
 func excerpt(message string) string {
