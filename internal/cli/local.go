@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 var localCommand = command{
 	name:     "local",
-	synopsis: "[--nodes N] [--racks R] [--conf DIR] [-D key=value]... [--dir DIR] [-- CMD...]",
+	synopsis: "[--nodes N] [--racks R] [--conf DIR] [-D key=value]... [--dir DIR] [--json] [--die-with-parent] [-- CMD...]",
 	summary:  "Run a whole cluster on this machine, and a command against it",
 	about: `Starts a cluster in one process, on loopback and free ports, sized to this machine.
 
@@ -34,6 +35,8 @@ export, and runs until interrupted.`,
 		{name: "--nodes", values: "N", usage: "start N nodes (default 1)"},
 		{name: "--racks", values: "R", usage: "spread the nodes over R racks (default 1)"},
 		{name: "--dir", values: "DIR", usage: "keep the cluster's history, logs and ports in DIR (default: a temporary directory)"},
+		{name: "--json", usage: "once it is ready, print its addresses, directories and variables as one line of JSON"},
+		{name: "--die-with-parent", usage: "stop when the parent process ends, and at any stop end the clients that have its variables"},
 	},
 	operands: trailingOperands,
 	run:      runLocal,
@@ -50,18 +53,48 @@ func runLocal(ctx context.Context, c *commandLine) error {
 	}
 	source := c.configSource()
 	options := local.Options{Nodes: nodes, Racks: racks, Conf: source.dir, Overrides: source.overrides, Dir: c.value("--dir")}
-	return withClusterFor(ctx, "local", options, len(c.operands) > 0, func(cluster *local.Cluster) error {
+	life := clusterLife{oneJob: len(c.operands) > 0, dieWithParent: c.has("--die-with-parent")}
+	return withClusterFor(ctx, "local", options, life, func(cluster *local.Cluster) error {
 		notef("local", "%s ready; configuration in %s", plural(nodes, "node"), cluster.ConfDir())
-		if len(c.operands) == 0 {
-			return serveLocal(ctx, cluster)
+		env := cluster.Env()
+		if life.dieWithParent {
+			mark := local.NewClientMark()
+			env = append(env, string(mark))
+			defer killClients(mark)
 		}
-		return runAgainst(ctx, cluster, c.operands)
+		if c.has("--json") {
+			if err := printLocalJSON(cluster, env); err != nil {
+				return err
+			}
+		} else if !life.oneJob {
+			if err := printExports(env); err != nil {
+				return err
+			}
+		}
+		if life.oneJob {
+			return runAgainst(ctx, cluster, c.operands)
+		}
+		serveLocal(ctx, cluster)
+		return nil
 	})
+}
+
+// killClients must be called before the cluster is closed, since a client could make its directory again.
+func killClients(mark local.ClientMark) {
+	if err := mark.KillAll(); err != nil {
+		notef("local", "warning: %v", err)
+	}
+}
+
+// A clusterLife says how long a local cluster is wanted.
+type clusterLife struct {
+	oneJob        bool // it runs a single command
+	dieWithParent bool // any end of the parent process stops it
 }
 
 // withCluster calls use, which runs one job in this process, while a local cluster runs.
 func withCluster(ctx context.Context, who string, options local.Options, use func(*local.Cluster) error) error {
-	return withClusterFor(ctx, who, options, true, func(cluster *local.Cluster) error {
+	return withClusterFor(ctx, who, options, clusterLife{oneJob: true}, func(cluster *local.Cluster) error {
 		// The job's temporary files are then removed together with the cluster's directory.
 		if err := os.Setenv("TMPDIR", cluster.StagingDir()); err != nil {
 			return err
@@ -72,8 +105,16 @@ func withCluster(ctx context.Context, who string, options local.Options, use fun
 
 // withClusterFor calls use while a local cluster runs. who is the command in whose name notices are printed. If a daemon
 // has failed, its error is returned in place of use's, since it is the cause.
-func withClusterFor(ctx context.Context, who string, options local.Options, oneJob bool, use func(*local.Cluster) error) error {
-	local.WatchParent(oneJob, func() { stopAbandoned(who) })
+func withClusterFor(ctx context.Context, who string, options local.Options, life clusterLife, use func(*local.Cluster) error) error {
+	why := "has died; nohup would keep it running"
+	if life.dieWithParent {
+		why = "has ended"
+	}
+	stop := sync.OnceFunc(func() { stopAbandoned(who, why) })
+	local.WatchParent(life.oneJob, stop)
+	if life.dieWithParent {
+		local.OnParentExit(stop)
+	}
 	options.OwnsProcess = true
 	cluster, err := local.Start(ctx, options, notices(who))
 	if err != nil {
@@ -88,29 +129,20 @@ func withClusterFor(ctx context.Context, who string, options local.Options, oneJ
 
 // stopAbandoned is called when the process that started us has died. It sends this process SIGTERM. If the user's command
 // ignores that, it exits after a timeout and leaves the rest to the watchdog.
-func stopAbandoned(who string) {
+func stopAbandoned(who, why string) {
 	const timeout = 5 * time.Second
 	time.AfterFunc(timeout, func() { os.Exit(128 + int(syscall.SIGTERM)) })
-	notef(who, "stopping, because the process that started it has died; nohup would keep it running")
+	notef(who, "stopping, because the process that started it %s", why)
 	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // a process may always signal itself
 }
 
-// serveLocal prints the variables that a client needs, and waits for a signal or for the daemons to fail.
-func serveLocal(ctx context.Context, cluster *local.Cluster) error {
+// serveLocal waits for a signal or for the daemons to fail.
+func serveLocal(ctx context.Context, cluster *local.Cluster) {
 	notef("local", "ResourceManager at %s; log in %s; Ctrl-C stops it", cluster.WebURL(), cluster.LogFile())
-	line := "export"
-	for _, pair := range cluster.Env() {
-		name, value, _ := strings.Cut(pair, "=")
-		line += " " + name + "=" + shellWord(value)
-	}
-	if _, err := fmt.Println(line); err != nil {
-		return err
-	}
 	select {
 	case <-ctx.Done():
 	case <-cluster.Stopped():
 	}
-	return nil
 }
 
 // runAgainst runs the user's command against the cluster, and then shows the applications that have failed.

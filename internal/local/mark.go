@@ -28,7 +28,12 @@ func (m processMark) killAll(spared ...int) error {
 	if m == 0 {
 		return nil
 	}
-	spared = append(spared, os.Getpid())
+	return killMatching(func(pid int) bool { return !slices.Contains(spared, pid) && m.isOn(pid) })
+}
+
+// killMatching kills the processes that match, except this one, and waits until they are gone.
+func killMatching(matches func(pid int) bool) error {
+	self := os.Getpid()
 	terminated := map[int]bool{}
 	start := time.Now()
 	// A process that exits during one listing may have left a child that only the next shows, so two must be empty.
@@ -37,7 +42,7 @@ func (m processMark) killAll(spared ...int) error {
 		if err != nil {
 			return fmt.Errorf("cannot look for the cluster's processes: %w", err)
 		}
-		pids = slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(spared, pid) || !m.isOn(pid) })
+		pids = slices.DeleteFunc(pids, func(pid int) bool { return pid == self || !matches(pid) })
 		if len(pids) == 0 {
 			emptyListings++
 			continue
@@ -49,10 +54,10 @@ func (m processMark) killAll(spared ...int) error {
 		}
 		for _, pid := range pids {
 			if waited > termGrace {
-				m.signal(pid, syscall.SIGKILL)
+				signalIf(matches, pid, syscall.SIGKILL)
 			} else if !terminated[pid] {
 				terminated[pid] = true
-				m.signal(pid, syscall.SIGTERM)
+				signalIf(matches, pid, syscall.SIGTERM)
 			}
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -60,15 +65,15 @@ func (m processMark) killAll(spared ...int) error {
 	return nil
 }
 
-// signal sends a signal to a process if it has the mark. It checks the mark after it has opened the process, on Linux as
+// signalIf sends a signal to a process if it matches. It checks that after it has opened the process, on Linux as
 // a pidfd, so a pid that is reused meanwhile gets no signal.
-func (m processMark) signal(pid int, s syscall.Signal) {
+func signalIf(matches func(pid int) bool, pid int, s syscall.Signal) {
 	process, err := os.FindProcess(pid)
 	if err != nil {
 		return
 	}
 	defer process.Release() //nolint:errcheck // it cannot fail on Unix
-	if m.isOn(pid) {
+	if matches(pid) {
 		_ = process.Signal(s) // the next listing shows whether it worked
 	}
 }

@@ -94,6 +94,17 @@ func WatchParent(oneJob bool, abandoned func()) {
 	}()
 }
 
+// OnParentExit calls ended once this process's parent has ended, however it did. It returns at once.
+func OnParentExit(ended func()) {
+	parent := os.Getppid()
+	go func() {
+		for os.Getppid() == parent {
+			time.Sleep(parentPoll)
+		}
+		ended()
+	}()
+}
+
 // firstEnded returns the index of the nearest ancestor that has exited, or -1. It checks that each process still has the
 // same parent, starting from this one, so that a reused pid cannot mislead it.
 func firstEnded(watched []ancestor) int {

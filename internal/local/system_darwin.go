@@ -43,8 +43,13 @@ func markThisProcess() (processMark, error) {
 func markEnv() map[string]string { return map[string]string{markVariable: os.Getenv(markVariable)} }
 
 func (m processMark) isOn(pid int) bool {
+	return startedWith(pid, fmt.Sprintf("%s=%d", markVariable, m))
+}
+
+// startedWith reports whether a process was started with NAME=value in its environment.
+func startedWith(pid int, pair string) bool {
 	arguments, _ := unix.SysctlRaw("kern.procargs2", pid) // one that has ended has none
-	return bytes.Contains(arguments, fmt.Appendf(nil, "\x00%s=%d\x00", markVariable, m))
+	return bytes.Contains(arguments, []byte("\x00"+pair+"\x00"))
 }
 
 // listProcesses lists this user's pids in ascending order, so that parents are normally killed before their children.

@@ -75,6 +75,12 @@ func (m processMark) isOn(pid int) bool {
 	return err == nil && (stat.field(statState) != "Z" || stat.number(statThreads) > 1)
 }
 
+// startedWith reports whether a process was started with NAME=value in its environment. It is false for a zombie.
+func startedWith(pid int, pair string) bool {
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // another user's cannot be read
+	return slices.Contains(strings.Split(string(environment), "\x00"), pair)
+}
+
 // listProcesses lists all pids in ascending order, so that parents are normally killed before their children. Otherwise a
 // shell could see its child die and go on to its next command.
 func listProcesses() (pids []int, err error) {
