@@ -45,6 +45,7 @@ var benchmarks = []benchmark{
 	{"images", 0.5, "launches from a cached image, beside bare runc", "", imageLaunches},
 	{"modes", 3.5, "plot: heartbeat mode against global mode", "", modes},
 	{"size", 0.5, "plot: the engine's cost against the cluster's size", "", size},
+	{"proposers", 1, "the engine with several proposers against one, on requests that are cheap and costly to place", "", proposers},
 	{"locality", 0.2, "plot: locality against delay", "", locality},
 	{"traces", 1, "supercomputers' logs, simulated beside a reference scheduler; needs -log and -reference", "", traces},
 	{"failover", 5.5, "from winning the election to serving", "", failover},

@@ -21,10 +21,7 @@ func modes(ctx context.Context, s *session) error {
 		build: heddle, policy: capacity, variant: "heartbeat", settings: map[string]string{modeKey: "heartbeat"},
 		capacity: map[string]string{offSwitchKey: fmt.Sprint(s.shape.Slots)}, // or a heartbeat would bring one container
 	}}
-	for _, proposers := range []string{"1", "2", "4"} {
-		settings := map[string]string{modeKey: "global", "heddle.scheduler.proposers": proposers}
-		setups = append(setups, setup{build: heddle, policy: capacity, variant: "global, " + proposers, settings: settings})
-	}
+	setups = append(setups, setup{build: heddle, policy: capacity, variant: "global", settings: map[string]string{modeKey: "global"}})
 	probes := map[*candidate]*load.Probe{}
 	a := s.enter(ctx, setups, func(c *candidate) (err error) {
 		if err = c.join(ctx, s.shape); err == nil {
@@ -58,7 +55,7 @@ func modes(ctx context.Context, s *session) error {
 	for _, u := range setups {
 		labels = append(labels, u.variant)
 	}
-	const x = "Mode, and proposers"
+	const x = "Mode"
 	if err := s.drawBars("modes-rate.svg", axes{x, "Containers a second"}, labels, rates); err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
-// Package engine drives the scheduling engine alone, in virtual time, for the studies that need no daemon. Its clusters
-// are always full: in each step a random container ends, and its room is offered.
+// Package engine drives the scheduling engine alone, in virtual time, for the studies that need no daemon. The cluster
+// of a Rig is always full: in each step a random container ends, and its room is offered.
 package engine
 
 import (
@@ -14,6 +14,7 @@ import (
 	"heddle/bench/load"
 	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
+	"heddle/internal/parallel"
 	"heddle/internal/rm"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -56,7 +57,9 @@ func newRig(site, capacity map[string]string, shape load.Shape) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheduler := sched.New(sched.ParseSettings(c.Reader(), nil), settings.Queues(), 0)
+	engine := sched.ParseSettings(c.Reader(), nil)
+	engine.FirstMatch = parallel.First
+	scheduler := sched.New(engine, settings.Queues(), 0)
 	r := &Rig{s: scheduler, now: time.Unix(1, 0), random: rand.New(rand.NewPCG(1, 0))}
 	for i := range shape.Nodes {
 		r.nodes = append(r.nodes, r.s.AddNode(yarn.NodeID{Host: host(i)}, rack, "", containerSize.Times(int64(shape.Slots))))
@@ -70,7 +73,9 @@ func host(node int) string { return fmt.Sprint("n", node) }
 func (r *Rig) addApp(queue int, count int32) (*sched.App, error) {
 	r.apps++
 	id := yarn.AppID{Seq: r.apps}
-	app, _, err := r.s.AddApp(sched.AppSubmission{ID: id, User: acl.User{Name: "bench"}, Queue: load.QueuePath(queue), Unmanaged: true})
+	app, _, err := r.s.AddApp(sched.AppSubmission{
+		ID: id, User: acl.User{Name: "bench"}, Queue: load.QueuePath(queue), Unmanaged: true, Rack: yarn.RackRequired,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/listen"
 	"heddle/internal/logagg"
+	"heddle/internal/parallel"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/delegation"
@@ -146,7 +147,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		r.Fail("yarn.nm.liveness-monitor.expiry-interval-ms", "nodes would be lost between two heartbeats",
 			"raise it above "+prefix+"nodemanagers.heartbeat-interval-ms")
 	}
-	s.core.Sched.Parallel = inParallel
+	s.core.Sched.FirstMatch = parallel.First
 	s.allocationFile = allocationFile(c)
 	s.allocationVersion = versionOf(s.allocationFile)
 	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)

@@ -57,9 +57,9 @@ type Ask struct {
 	bits        sizeBitmap // what it adds to demand.sizes; see demandTracker.updateBits
 
 	globalDelay localityWait // delay scheduling in global mode
-	proposals   []*Node      // see mode_global_proposers.go
-	spec        *constraintSpec
-	claims      []*preemptionClaim // oldest first
+
+	spec   *constraintSpec
+	claims []*preemptionClaim // oldest first
 
 	holdFailedAt uint64 // the holdTable.version at which it last got none
 }

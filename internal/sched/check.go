@@ -122,8 +122,8 @@ func (c *checker) checkNode(n *Node) {
 	if sum.Used != n.Used || int(sum.Containers) != n.Containers {
 		c.fail("%v records %v as used, and its containers hold %v", n.ID, n.Used, sum.Used)
 	}
-	for _, kind := range []listKind{inShard, inRack} {
-		indexed := c.s.nodes.isSchedulable(n) && (kind == inShard || n.rack.index != nil)
+	for _, kind := range []listKind{inPartition, inRack} {
+		indexed := c.s.nodes.isSchedulable(n) && (kind == inPartition || n.rack.index != nil)
 		if b := n.links[kind].bucket; indexed != (b != nil) || indexed && b.free != c.s.calc.counted(n.Free()) {
 			c.fail("%v is misplaced in an index", n.ID)
 		}

@@ -39,7 +39,6 @@ func (t *demandTracker) setCount(k *Ask, size yarn.Resource, count int32) (chang
 		} else {
 			d.open = slices.Delete(d.open, at, at+1)
 			k.globalDelay = localityWait{}
-			k.proposals = nil
 		}
 	}
 	if k.sizeBit != 0 && (count == 0 || size != k.Size) {

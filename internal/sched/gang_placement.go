@@ -182,24 +182,31 @@ func (c *calculator) slots(size, available yarn.Resource) int32 {
 // byRack groups nodes by rack, and puts first the rack with most memory in the room. A gang that has members running is
 // given only their rack.
 func (p *placer) byRack(g *gang, nodes iter.Seq[*Node], room room) [][]*Node {
-	var racks [][]*Node
-	position := map[*rack]int{}
-	memory := map[*rack]int64{}
+	type group struct {
+		nodes  []*Node
+		memory int64
+	}
+	var groups []*group
+	byRack := map[*rack]*group{}
 	for n := range nodes {
 		p.budget.visits++
 		if g.survivor != nil && n.rack != g.survivor.Node.rack {
 			continue
 		}
-		at, seen := position[n.rack]
-		if !seen {
-			at = len(racks)
-			position[n.rack] = at
-			racks = append(racks, nil)
+		in := byRack[n.rack]
+		if in == nil {
+			in = &group{nodes: make([]*Node, 0, len(n.rack.nodes))}
+			byRack[n.rack] = in
+			groups = append(groups, in)
 		}
-		racks[at] = append(racks[at], n)
-		memory[n.rack] += max(room(n)[yarn.Memory], 0)
+		in.nodes = append(in.nodes, n)
+		in.memory += max(room(n)[yarn.Memory], 0)
 	}
-	slices.SortStableFunc(racks, func(a, b []*Node) int { return cmp.Compare(memory[b[0].rack], memory[a[0].rack]) })
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.memory, a.memory) })
+	racks := make([][]*Node, len(groups))
+	for i, in := range groups {
+		racks[i] = in.nodes
+	}
 	return racks
 }
 
@@ -259,10 +266,8 @@ func (p *placer) idleNodes(partitions []*Partition) iter.Seq[*Node] {
 			if !partition.held.each(inHeld, p.nodes.pack, yield) {
 				return
 			}
-			for i := range partition.shards {
-				if !partition.shards[i].each(inShard, p.nodes.pack, unpinned) {
-					return
-				}
+			if !partition.index.each(inPartition, p.nodes.pack, unpinned) {
+				return
 			}
 		}
 	}

@@ -27,7 +27,7 @@ type globalMode struct {
 	pass               pass
 	failedReservations int // in this pass
 	delay              delayScheduler
-	proposers          proposers
+	proposers          *proposers // nil if there is only one
 	nonExclusive       nonExclusiveAllocator
 }
 
@@ -37,7 +37,7 @@ func newGlobalMode(s *Scheduler) *globalMode {
 		nodes: &s.nodes, sizes: &s.demand.sizes, reservations: &s.reservations, committer: &s.committer, gangs: &s.gangs,
 		pass:      newPass(s),
 		delay:     delayScheduler{policy: s.policy, nodes: &s.nodes, interval: s.settings.Heartbeat},
-		proposers: proposers{nodes: &s.nodes, parallel: s.settings.Parallel, backlog: s.rules.Backlog},
+		proposers: newProposers(s),
 	}
 	g.nonExclusive = newNonExclusiveAllocator(s, &g.pass)
 	return g
@@ -113,7 +113,6 @@ func (g *globalMode) schedulePartition(p *Partition, now time.Time, limit int) (
 		limit -= max(len(g.committer.grants)-before, 1)
 		more = more || len(g.pass.skipped) > 0 || g.failedReservations > 0
 	}
-	g.proposers.dropBatch()
 	g.pass.end()
 	if limit <= 0 || g.gangs.hasUnseenChange() {
 		return true
@@ -230,7 +229,7 @@ func (g *globalMode) descend(q *Account, headroom yarn.Resource) (outcome, yarn.
 		switch {
 		case result == served:
 			return served, yarn.Resource{}
-		case result == notServed, g.proposers.collecting: // try the next child
+		case result == notServed: // try the next child
 		case q.Parent != nil && g.calc.fits(g.pass.tooLarge.Size, available.Sub(q.heldHeadroom)):
 			return outOfHeadroom, toHold // the queue that is short is further up
 		default:
@@ -307,16 +306,12 @@ func (g *globalMode) serveApp(app *Account, headroom yarn.Resource) outcome {
 			if g.neverFits(k) || !g.pass.mayHoldHeadroom(k) { // Hadoop holds headroom even if it never fits, and starves the rest
 				return notServed
 			}
-			held := !g.proposers.collecting && g.gangs.holdForLargeAsk(k)
+			held := g.gangs.holdForLargeAsk(k)
 			if held {
 				return served
 			}
 			g.pass.tooLarge = k
 			return outOfHeadroom
-		}
-		if g.proposers.collecting {
-			g.collect(k)
-			return served
 		}
 		verdict := g.place(k)
 		switch verdict {
@@ -370,12 +365,7 @@ func (g *globalMode) place(k *Ask) Verdict {
 
 func (g *globalMode) findNode(k *Ask) *Node {
 	search := g.nodes.searchFor(k)
-	if g.rules.Proposers > 1 && k.takesProposals() {
-		n := g.takeProposal(&search)
-		if n != nil {
-			return n
-		}
-	}
+	search.proposers = g.proposers
 	return search.nearest()
 }
 

@@ -15,7 +15,6 @@ type Node struct {
 	Owner      any // the caller's own data
 
 	partition   *Partition
-	shard       *nodeIndex // the one of its partition's indexes that it belongs in
 	rack        *rack
 	stale       bool // see SetStale
 	removed     bool
@@ -71,19 +70,12 @@ func (s *Scheduler) NodesIn(rackName string) int {
 // AddNode makes a node usable.
 func (s *Scheduler) AddNode(id yarn.NodeID, rackName, label string, size yarn.Resource) *Node {
 	n := &Node{ID: id, Rack: rackName, Size: size}
-	n.setPartition(cmp.Or(s.Partition(label), s.partitions[0]))
+	n.partition = cmp.Or(s.Partition(label), s.partitions[0])
 	s.nodes.add(n)
 	s.nodes.addToTotals(n)
 	s.InvalidateLimits()
 	s.nodes.resourcesFreed(n)
 	return n
-}
-
-// setPartition deals the nodes of a partition out among its shards in rotation.
-func (n *Node) setPartition(p *Partition) {
-	n.partition = p
-	n.shard = &p.shards[p.everAdded%len(p.shards)]
-	p.everAdded++
 }
 
 // RemoveNode takes out a node whose containers have all been released.

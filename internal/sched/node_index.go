@@ -11,10 +11,10 @@ import (
 type listKind int
 
 const (
-	inShard    listKind = iota // a bucket of its partition's index
-	inRack                     // a bucket of its rack's index
-	inReserved                 // one of Partition.reserved
-	inHeld                     // a bucket of Partition.held
+	inPartition listKind = iota // a bucket of its partition's index
+	inRack                      // a bucket of its rack's index
+	inReserved                  // one of Partition.reserved
+	inHeld                      // a bucket of Partition.held
 	listKinds
 )
 

@@ -10,11 +10,11 @@ import (
 type nodeSearch struct {
 	nodes     *nodeTracker
 	partition *Partition
-	ask       *Ask           // whose blacklist, locality and constraints the node must suit; nil for any node
-	minFree   yarn.Resource  // what the node must have free
-	pack      bool           // prefer the fullest node, instead of the emptiest
-	exclude   map[*Node]bool // nodes that will not do
-	reserving bool           // the node is to be reserved, so one with preemption claims or a pin will not do
+	ask       *Ask          // whose blacklist, locality and constraints the node must suit; nil for any node
+	minFree   yarn.Resource // what the node must have free
+	pack      bool          // prefer the fullest node, instead of the emptiest
+	reserving bool          // the node is to be reserved, so one with preemption claims or a pin will not do
+	proposers *proposers    // nil to search on this thread alone
 }
 
 // searchFor looks for a node for one container of an ask, in the ask's own partition.
@@ -31,17 +31,31 @@ func (q *nodeSearch) suits(n *Node) bool {
 		return false
 	}
 	_, allowed := q.ask.LocalityOn(n)
-	return allowed && !q.ask.App.Blacklists(n) && q.nodes.calc.fits(q.ask.Size, n.Size) && !q.exclude[n]
+	return allowed && !q.ask.App.Blacklists(n) && q.nodes.calc.fits(q.ask.Size, n.Size)
 }
 
 // accepts makes every check of a node that did not come from an index.
 func (q *nodeSearch) accepts(n *Node) bool {
-	schedulable := n.links[inShard].bucket != nil
+	schedulable := n.links[inPartition].bucket != nil
 	return schedulable && q.nodes.calc.fits(q.minFree, n.Free()) && q.suits(n)
 }
 
 // inIndex returns the emptiest node of an index that suits, or the fullest when packing.
-func (q *nodeSearch) inIndex(x *nodeIndex, kind listKind) *Node {
+func (q *nodeSearch) inIndex(x *nodeIndex, kind listKind) (found *Node) {
+	if q.proposers != nil {
+		return q.proposers.search(q, x, kind)
+	}
+	q.eachWithRoom(x, kind, func(n *Node) (more bool) {
+		if q.suits(n) {
+			found = n
+		}
+		return found == nil
+	})
+	return found
+}
+
+// eachWithRoom visits the nodes of an index that have minFree, in the order of preference, for as long as visit wants more.
+func (q *nodeSearch) eachWithRoom(x *nodeIndex, kind listKind, visit func(*Node) (more bool)) {
 	i := len(x.buckets) - 1
 	step := -1
 	if q.pack {
@@ -55,28 +69,11 @@ func (q *nodeSearch) inIndex(x *nodeIndex, kind listKind) *Node {
 			continue
 		}
 		for n := x.buckets[i].head; n != nil; n = n.links[kind].next {
-			if q.suits(n) {
-				return n
+			if !visit(n) {
+				return
 			}
 		}
 	}
-	return nil
-}
-
-// better returns whichever node the search prefers, and a if they are equal. Either may be nil.
-func (q *nodeSearch) better(a, b *Node) *Node {
-	switch {
-	case a == nil:
-		return b
-	case b == nil:
-		return a
-	}
-	freeA := a.Free()[yarn.Memory]
-	freeB := b.Free()[yarn.Memory]
-	if q.pack && freeB < freeA || !q.pack && freeB > freeA {
-		return b
-	}
-	return a
 }
 
 // nodeLocal returns a node of the requested host with the largest remaining count.
@@ -120,14 +117,6 @@ func (q *nodeSearch) rackLocal() (best *Node) {
 	return best
 }
 
-// anywhere searches the whole partition.
-func (q *nodeSearch) anywhere() (best *Node) {
-	for i := range q.partition.shards {
-		best = q.better(best, q.inIndex(&q.partition.shards[i], inShard))
-	}
-	return best
-}
-
 // nearest returns a node with the best locality that the ask can have now, or nil.
 func (q *nodeSearch) nearest() *Node {
 	if n := q.nodeLocal(); n != nil {
@@ -136,18 +125,13 @@ func (q *nodeSearch) nearest() *Node {
 	if n := q.rackLocal(); n != nil || q.ask.NoRelaxLocality {
 		return n
 	}
-	return q.anywhere()
+	return q.inIndex(&q.partition.index, inPartition)
 }
 
 // hasFree reports whether any schedulable node of a partition has this much free.
 func (t *nodeTracker) hasFree(p *Partition, size yarn.Resource) bool {
 	q := nodeSearch{nodes: t, minFree: size}
-	for i := range p.shards {
-		if q.inIndex(&p.shards[i], inShard) != nil {
-			return true
-		}
-	}
-	return false
+	return q.inIndex(&p.index, inPartition) != nil
 }
 
 // canPlace reports whether a container of an ask fits a node of its own partition now, and under the maximum capacity

@@ -132,7 +132,7 @@ func (t *nodeTracker) isSchedulable(n *Node) bool {
 func (t *nodeTracker) reindex(n *Node) {
 	schedulable := t.isSchedulable(n)
 	free := t.calc.counted(n.Free())
-	n.shard.update(n, inShard, schedulable, free)
+	n.partition.index.update(n, inPartition, schedulable, free)
 	if n.rack.index != nil {
 		n.rack.index.update(n, inRack, schedulable, free)
 	}

@@ -20,10 +20,9 @@ type Partition struct {
 	size        yarn.Resource
 	nodes       int
 	staleNodes  int
-	everAdded   int                   // the nodes that it has ever been given; see Node.setPartition
 	nodesBySize map[yarn.Resource]int // how many nodes have each size
 	root        *Account
-	shards      []nodeIndex // one for each proposer
+	index       nodeIndex // of its schedulable nodes
 
 	reserved          [sizeBits + 1]nodeList // its reserved nodes, by the bit of the reservation's size, oldest first
 	reservedSizes     sizeBitmap             // the bits whose lists are not empty
@@ -92,7 +91,7 @@ func (s *Scheduler) Partition(label string) *Partition {
 }
 
 func (s *Scheduler) addPartition() *Partition {
-	p := &Partition{Index: len(s.partitions), nodesBySize: map[yarn.Resource]int{}, shards: make([]nodeIndex, s.rules.Proposers)}
+	p := &Partition{Index: len(s.partitions), nodesBySize: map[yarn.Resource]int{}}
 	s.partitions = append(s.partitions, p)
 	if s.root != nil {
 		for q := range s.root.All() {
@@ -156,7 +155,7 @@ func (s *Scheduler) Relabel(n *Node, label string, containers []*Container) {
 	}
 	s.nodes.subtractFromTotals(n, s.partitions)
 	n.partition.staleNodes--
-	n.setPartition(to)
+	n.partition = to
 	to.staleNodes++
 	s.nodes.addToTotals(n)
 	s.InvalidateLimits()

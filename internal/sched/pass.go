@@ -50,7 +50,7 @@ func (p *pass) begin(partition *Partition, now time.Time) {
 }
 
 func (p *pass) end() {
-	p.unskip(0)
+	p.unskip()
 	for _, q := range p.holding {
 		q.heldHeadroom = yarn.Resource{}
 	}
@@ -70,14 +70,14 @@ func (p *pass) skip(a *Account) {
 	}
 }
 
-// unskip brings back the skipped accounts, except for the first keep of them.
-func (p *pass) unskip(keep int) {
-	for _, a := range p.skipped[keep:] {
+// unskip brings back the skipped accounts.
+func (p *pass) unskip() {
+	for _, a := range p.skipped {
 		a.skipped = false
 		p.tree.publishUp(a)
 	}
-	clear(p.skipped[keep:])
-	p.skipped = p.skipped[:keep]
+	clear(p.skipped)
+	p.skipped = p.skipped[:0]
 }
 
 // hasSkippedUnder reports whether this pass has skipped q, or an account beneath it.

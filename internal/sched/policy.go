@@ -40,7 +40,6 @@ type Rules struct {
 
 	HeartbeatMode bool // else global mode
 	Proposers     int  // threads that search for nodes in global mode
-	Backlog       int  // the containers that they may search for in one batch
 }
 
 // A Policy gives order, limits and locality rules. It reads the engine's exported fields, and changes the engine only

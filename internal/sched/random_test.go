@@ -44,8 +44,7 @@ func (x *trial) explainAll() {
 // them all, would lead to a grant.
 func TestRandomGlobalModeMissesNoWakeUp(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
-		x := newTrial(t, seed, "global", fmt.Sprintf("heddle.scheduler.proposers=%d heddle.scheduler.node-policy=%s",
-			[]int{1, 4}[seed%2], []string{"spread", "pack"}[seed/2%2]))
+		x := newTrial(t, seed, "global", "heddle.scheduler.node-policy="+[]string{"spread", "pack"}[seed%2])
 		x.startNodes()
 		for range stepsPerTrial {
 			pick(x.r, x.randomStep, x.randomStep, x.randomStep, x.randomOtherStep)()
@@ -76,40 +75,6 @@ func (x *trial) settle() sched.ResourceUsage {
 			return before
 		}
 	}
-}
-
-// With one size of container, the choice of nodes cannot matter, so every application must hold exactly the same.
-func TestRandomProposersChangeNoShare(t *testing.T) {
-	play := func(t *testing.T, seed uint64, proposers int) (shares []string) {
-		x := newTrial(t, seed, "global", fmt.Sprint("heddle.scheduler.proposers=", proposers))
-		size := yarn.Size(pick[int64](x.r, 1024, 2048), 1)
-		for range 3 + x.r.IntN(12) {
-			x.newNode(size.Times(pick[int64](x.r, 2, 4, 8)))
-		}
-		for range 6 {
-			x.submit("")
-		}
-		for range stepsPerTrial / 3 {
-			for range 1 + x.r.IntN(4) {
-				if a := pick(x.r, x.apps...); x.r.IntN(2) == 0 {
-					x.exit(a)
-				} else {
-					x.do("ask A%d %dx%d", a.seq, pick(x.r, 0, 3, 10, 50), size[yarn.Memory])
-				}
-			}
-			shares = append(shares, x.do("settle\nshow containers"))
-		}
-		return shares
-	}
-	eachSeed(t, func(t *testing.T, seed uint64) {
-		one := play(t, seed, 1)
-		four := play(t, seed, 4)
-		for i := range one {
-			if one[i] != four[i] {
-				t.Fatalf("in round %d, one proposer gives %sand four give %s", i, one[i], four[i])
-			}
-		}
-	})
 }
 
 func TestRandomHeartbeatsMatchTheReference(t *testing.T) {

@@ -31,8 +31,8 @@ type Settings struct {
 	Proposers int    // 0 likewise
 	Pack      bool   // fill the fullest node first, instead of the emptiest
 
-	// Parallel runs work(0) to work(n-1), perhaps at once, and returns when all have. Nil runs them one by one.
-	Parallel func(n int, work func(i int))
+	// FirstMatch is parallel.First, for the proposers. With nil, one thread searches.
+	FirstMatch func(threads, count int, matches func(i int) bool) int
 	// NewContainer gives a blank Container, so that it can lie inside the caller's own record. Nil allocates one.
 	NewContainer func() *Container
 	// Checked makes each grant verify its limits afresh, for Check to report.
@@ -116,8 +116,5 @@ func (s Settings) override(rules Rules) Rules {
 		rules.Proposers = s.Proposers
 	}
 	rules.Proposers = min(max(rules.Proposers, 1), MaxProposers)
-	if rules.Backlog <= 0 {
-		rules.Backlog = 100
-	}
 	return rules
 }

@@ -106,11 +106,11 @@ func (l *loader) readRules() {
 		AllDimensions: l.readCalculator(l.markKnown(prefix + "resource-calculator")),
 		HeartbeatMode: !l.r.Bool(l.markKnown(async+"enable"), true),
 		Proposers:     l.integer(l.markKnown(async+"maximum-threads"), 1),
-		Backlog:       l.integer(l.markKnown(async+"maximum-pending-backlogs"), 100),
 	}
 	if l.rules.Proposers > sched.MaxProposers {
 		l.warn(async+"maximum-threads", fmt.Sprintf("at most %d threads are used", sched.MaxProposers), "lower it")
 	}
+	l.integer(l.markKnown(async+"maximum-pending-backlogs"), 100) // each grant is committed at once, so no backlog can exceed it
 	if key := l.markKnown(async + "scheduling-interval-ms"); l.r.String(key, "") != "" {
 		l.r.Ignore(key, "ignored: there is no sweep, since every change is scheduled at once")
 	}

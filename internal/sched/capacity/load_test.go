@@ -233,7 +233,7 @@ func TestEveryErrorComesAtOnceWithItsLine(t *testing.T) {
 
 func TestAsynchronousSettingsChooseTheMode(t *testing.T) {
 	stock, _, _ := loadLines(t, two+"schedule-asynchronously.maximum-threads=4; schedule-asynchronously.maximum-pending-backlogs=7")
-	if r := stock.Rules(); r.HeartbeatMode || r.Proposers != 4 || r.Backlog != 7 || r.AllDimensions {
+	if r := stock.Rules(); r.HeartbeatMode || r.Proposers != 4 || r.AllDimensions {
 		t.Errorf("rules are %+v", r)
 	}
 	if off, _, _ := loadLines(t, "schedule-asynchronously.enable=FALSE"); !off.Rules().HeartbeatMode {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"heddle/internal/conf"
+	"heddle/internal/parallel"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -96,16 +96,8 @@ func (p *Player) start() {
 	settings, config, _, err := p.read()
 	check(err)
 	settings.Checked = true
-	settings.Parallel = inParallel
+	settings.FirstMatch = parallel.First
 	p.s = sched.New(settings, config, 0)
-}
-
-func inParallel(n int, work func(int)) {
-	var wg sync.WaitGroup
-	for i := range n {
-		wg.Go(func() { work(i) })
-	}
-	wg.Wait()
 }
 
 func (p *Player) tryLoad(*step) {

@@ -107,7 +107,6 @@ func (w *world) populate(p policy, mode string) {
 	}
 	w.settings.Sched.Mode = mode
 	w.settings.Sched.Pack = w.oneIn(3)
-	w.settings.Sched.Proposers = 1 + w.IntN(2)
 	w.queues = p.versions
 	w.lossy = !w.oneIn(4)
 	for i := range 3 + w.IntN(2) {
