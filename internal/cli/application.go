@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -32,6 +33,7 @@ var applicationCommand = command{
 	about:    "Lists, shows, kills or changes applications, as Hadoop's `yarn application` does.",
 	examples: []string{
 		"heddle application -list -appStates FAILED,KILLED -appTags nightly",
+		"heddle application -list -user ann -queue etl",
 		"heddle application -status application_1700000000000_0042 --json",
 		"heddle application -appId application_1700000000000_0042 -changeQueue etl",
 	},
@@ -40,12 +42,13 @@ var applicationCommand = command{
 			name:    "-list",
 			usage:   "list applications",
 			verb:    connected(listApplications),
-			takes:   []string{"-appStates", "-appTypes", "-appTags"},
-			ignores: []string{"-queue", "-appId"},
+			takes:   []string{"-appStates", "-appTypes", "-appTags", "-user", "-queue"},
+			ignores: []string{"-appId"},
 		},
 		{name: "-appStates", values: "STATE,...", usage: "with -list: in these states, or ALL (default SUBMITTED,ACCEPTED,RUNNING)"},
 		{name: "-appTypes", values: "TYPE,...", usage: "with -list: of these types"},
 		{name: "-appTags", values: "TAG,...", usage: "with -list: with any of these tags"},
+		{name: "-user", values: "USER,...", usage: "with -list: of these users", check: notEmpty},
 		{name: "-status", values: "ID", usage: "show an application", verb: connected(showApplication), takes: []string{"-appTypes"}},
 		{name: "-kill", values: "ID...", usage: "kill applications, and wait until they have ended", verb: connected(killApplications)},
 		{name: "-appId", values: "ID", usage: "the application to change"},
@@ -65,7 +68,7 @@ var applicationCommand = command{
 			verb:   changeApp("-movetoqueue", changeQueue),
 			needs:  "-queue",
 		},
-		{name: "-queue", values: "QUEUE", usage: "with -movetoqueue: where to"},
+		{name: "-queue", values: "QUEUE", usage: "with -list: in this queue, or beneath it; with -movetoqueue: where to", check: notEmpty},
 	},
 	hadoop: &hadoopRules{
 		unsupported: map[string][]string{
@@ -90,7 +93,7 @@ func listApplications(ctx context.Context, c *commandLine) error {
 	case len(words) == 0:
 		states = []yarn.AppState{yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
 	}
-	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags")}
+	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags"), Users: c.list("-user")}
 	// Java's clients put the tags that they submit in lower case, and other clients may not, so both forms are searched.
 	requested := filter
 	requested.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(filter.Tags, each(filter.Tags, strings.ToLower)))))
@@ -98,6 +101,9 @@ func listApplications(ctx context.Context, c *commandLine) error {
 	if err != nil {
 		return err
 	}
+	// The RPC can select by queue, but of ended applications it finds only those in that very queue, and none beneath it.
+	queues := c.list("-queue")
+	apps = slices.DeleteFunc(apps, func(app yarn.AppReport) bool { return !sched.WithinQueues(app.Queue, queues) })
 	slices.SortFunc(apps, func(a, b yarn.AppReport) int { return a.ID.Compare(b.ID) })
 	if c.has("--json") {
 		return printJSON(each(apps, c.appJSON))
