@@ -1,0 +1,19 @@
+package core
+
+import (
+	"strings"
+
+	"heddle/internal/auth/acl"
+)
+
+// MayViewUsageIn reports whether a user may see everybody's usage in a queue. An application's view ACL grants nothing here,
+// since usage is the sum of many applications.
+//
+// Usage outlasts queues, and dynamic ones come and go. One that is gone belongs to the administrators of its nearest
+// ancestor, who had that right by inheritance.
+func (c *Core) MayViewUsageIn(viewer acl.User, queue string) bool {
+	for c.sched.QueueAt(queue) == nil && strings.Contains(queue, ".") {
+		queue = queue[:strings.LastIndexByte(queue, '.')]
+	}
+	return !c.rules.Enabled || c.IsAdmin(viewer) || c.administers(viewer, queue)
+}
