@@ -206,7 +206,7 @@ func (c *container) cancelStep() {
 // on anything else, the ResourceManager would grant the container's resources again while its processes still run.
 // The caller holds the lock.
 func (c *container) status() yarn.ContainerStatus {
-	c.updatePeakMemory()
+	c.takeMeasurements()
 	status := c.ContainerStatus
 	if c.state == stateDone {
 		status.State = yarn.ContainerComplete
@@ -227,9 +227,10 @@ func (c *container) detailedStatus() yarn.ContainerStatus {
 	return status
 }
 
-func (c *container) updatePeakMemory() {
+func (c *container) takeMeasurements() {
 	if c.guard != nil {
 		c.PeakMemoryMB = max(c.PeakMemoryMB, c.guard.PeakMB())
+		c.Use = c.Use.Add(c.guard.TakeUse())
 	}
 }
 
@@ -253,7 +254,8 @@ func (c *container) resize(size yarn.Resource, version int32) {
 // that reports its end. Its files are cleaned up afterwards, so that nobody waits for the disk.
 func (c *container) finish() {
 	m := c.m
-	c.updatePeakMemory()
+	c.takeMeasurements()
+	c.Finished = time.Now()
 	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
 	m.ended.Add(c.ExitStatus)

@@ -124,7 +124,7 @@ func (r *relaunchState) countRetry(retry *yarn.ContainerRetryContext, now time.T
 // fires eventLocalized.
 func (c *container) prepareRelaunch() {
 	m := c.m
-	c.updatePeakMemory()
+	c.takeMeasurements()
 	process := c.process
 	bundle := c.bundle
 	retired := c.relaunch.retired

@@ -65,6 +65,18 @@ func (m *containerManager) heartbeatStatuses(includeDelivered bool) []yarn.Conta
 	return statuses
 }
 
+// useReportEvery is how many heartbeats there are to one with the use of running containers. The ResourceManager passes over a
+// heartbeat that says what the last one said, and the use always changes.
+const useReportEvery = 10
+
+func omitUseOfRunning(statuses []yarn.ContainerStatus) {
+	for i := range statuses {
+		if statuses[i].State != yarn.ContainerComplete {
+			statuses[i].Use = yarn.ContainerUse{}
+		}
+	}
+}
+
 // applyHeartbeatResponse does what a NodeHeartbeatResponse says about containers and applications. A container or an
 // application that the node does not have is passed over, because the response may be older than its end.
 // statusUpdater.heartbeat handles the other fields.

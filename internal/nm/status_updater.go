@@ -216,6 +216,9 @@ func (u *statusUpdater) heartbeatRequest() yarn.NodeHeartbeatRequest {
 
 		TokenSequenceNo: u.tokenSequenceNo,
 	}
+	if u.responseID%useReportEvery != 0 {
+		omitUseOfRunning(request.Containers)
+	}
 	request.NodeUse, request.ContainersUse = m.monitor.Utilization()
 	request.ContainerTokenKeyID, request.NMTokenKeyID = u.tokens.keyIDs()
 	return request

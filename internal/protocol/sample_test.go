@@ -97,9 +97,11 @@ func makeValid(p any) {
 		}
 	case *yarn.NodeContainer: // only a node's own list of statuses carries the peak
 		v.PeakMemoryMB = 0
+		v.State = yarn.ContainerComplete // a registration has the use and the end of no other
 	case *yarn.AllocateResponse:
 		for i := range v.Completed {
 			v.Completed[i].PeakMemoryMB = 0
+			v.Completed[i].Use = yarn.ContainerUse{}
 		}
 	case *yarn.Container: // only its token carries the label
 		v.Label = ""

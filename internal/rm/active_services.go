@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"heddle/internal/auth/identity"
@@ -195,6 +196,6 @@ func (a *activeServices) carryOut(effects *core.Effects) {
 	}
 	a.nodeSessions.Deliver(effects.HeartbeatResponseParts)
 	for _, record := range effects.LogRecords {
-		a.log.Info(record.Event, "id", record.Subject, "detail", record.Detail)
+		a.log.Info(record.Event, slices.Concat([]any{"id", record.Subject}, record.Fields, []any{"detail", record.Detail})...)
 	}
 }

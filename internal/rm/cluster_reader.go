@@ -90,6 +90,7 @@ func (r *clusterReader) listEnded(page []core.ListedApp, stored []core.EndedApp,
 	for i := range stored {
 		if added[i].Visible {
 			added[i].Attempts = stored[i].Attempts
+			added[i].Totals = stored[i].Totals
 		} else {
 			added[i].AppReport = core.Redact(added[i].AppReport)
 		}

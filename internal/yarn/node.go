@@ -53,6 +53,7 @@ type NodeContainer struct {
 	Label     string
 	Tags      []string
 	Created   time.Time
+	Finished  time.Time // zero while it runs, and from Hadoop's nodes
 }
 
 // RegisterNodeManagerResponse answers registerNodeManager. It gives the node the current master keys, with which it

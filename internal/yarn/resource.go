@@ -90,6 +90,9 @@ const (
 	VCoresName = "vcores"
 )
 
+// GPUName is the custom type of GPUs.
+const GPUName = "yarn.io/gpu"
+
 // ResourceTypes names a cluster's custom dimensions, such as yarn.io/gpu. Nil means that there are none. Hadoop: the
 // list of ResourceTypeInfo that ResourceUtils reads from yarn.resource-types.
 type ResourceTypes []string

@@ -36,6 +36,9 @@ type Guard struct {
 	known        map[int]bool // the pids of the last reading
 	wasOverLimit bool         // the last reading was over a limit
 
+	useMu sync.Mutex
+	use   yarn.ContainerUse // since the last TakeUse
+
 	mu       sync.Mutex // orders changes to the cgroup
 	released bool
 }
@@ -124,6 +127,25 @@ func (g *Guard) limit() int64 { return g.size.Load()[yarn.Memory] * mb }
 
 // PeakMB is the most memory that the container has been seen to hold.
 func (g *Guard) PeakMB() int64 { return (g.peak.Load() + mb - 1) / mb }
+
+// addUse takes a reading to hold for all the time since the one before.
+func (g *Guard) addUse(use usage, elapsed time.Duration) {
+	millis := float64(elapsed.Milliseconds())
+	g.useMu.Lock()
+	defer g.useMu.Unlock()
+	g.use = g.use.Add(yarn.ContainerUse{
+		Millis: int64(millis), MemoryMBMillis: int64(float64(use.memory) / mb * millis), CPUMillis: int64(use.cores * millis),
+	})
+}
+
+// TakeUse returns what has been measured since its last call.
+func (g *Guard) TakeUse() yarn.ContainerUse {
+	g.useMu.Lock()
+	defer g.useMu.Unlock()
+	taken := g.use
+	g.use = yarn.ContainerUse{}
+	return taken
+}
 
 // Release stops monitoring the container, and removes its cgroup. If the kernel has killed one of its processes for the
 // memory limit since the last measurement, it calls onOverLimit first.
@@ -230,7 +252,11 @@ func (g *Guard) measure(pids []int) (use usage, measureAgain bool) {
 		use.virtual += p.virtual
 		cpu += p.cpu
 	}
+	lastRead := g.clock.read
 	use.cores = g.clock.cores(cpu)
+	if !lastRead.IsZero() && len(tree) > 0 {
+		g.addUse(use, g.clock.read.Sub(lastRead))
+	}
 	g.readings.Add(1)
 	g.updatePeak(max(use.memory, g.readKernelPeak()))
 	g.checkOOMKill(use, tree)

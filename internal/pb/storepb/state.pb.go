@@ -864,7 +864,9 @@ type LiveApp struct {
 	Preempted             *Preempted             `protobuf:"bytes,9,opt,name=preempted" json:"preempted,omitempty"`
 	UsageUntilNanoseconds int64                  `protobuf:"varint,10,opt,name=usage_until_nanoseconds,json=usageUntilNanoseconds" json:"usage_until_nanoseconds,omitempty"` // since 1970: the moment up to which the seconds count; 0 if unknown
 	ClientToAmKey         []byte                 `protobuf:"bytes,11,opt,name=client_to_am_key,json=clientToAmKey" json:"client_to_am_key,omitempty"`                        // of the last attempt; only with Kerberos
-	Gang                  *Gang                  `protobuf:"bytes,20,opt,name=gang" json:"gang,omitempty"`                                                                   // absent until the gang that its tag declares has been granted
+	GpuSeconds            float64                `protobuf:"fixed64,12,opt,name=gpu_seconds,json=gpuSeconds" json:"gpu_seconds,omitempty"`
+	Totals                []float64              `protobuf:"fixed64,13,rep,packed,name=totals" json:"totals,omitempty"` // a list of figures, as in usage.proto
+	Gang                  *Gang                  `protobuf:"bytes,20,opt,name=gang" json:"gang,omitempty"`              // absent until the gang that its tag declares has been granted
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -972,6 +974,20 @@ func (x *LiveApp) GetUsageUntilNanoseconds() int64 {
 func (x *LiveApp) GetClientToAmKey() []byte {
 	if x != nil {
 		return x.ClientToAmKey
+	}
+	return nil
+}
+
+func (x *LiveApp) GetGpuSeconds() float64 {
+	if x != nil {
+		return x.GpuSeconds
+	}
+	return 0
+}
+
+func (x *LiveApp) GetTotals() []float64 {
+	if x != nil {
+		return x.Totals
 	}
 	return nil
 }
@@ -1448,6 +1464,7 @@ type EndedApp struct {
 	Containers          []byte                 `protobuf:"bytes,27,opt,name=containers" json:"containers,omitempty"` // a Containers, which listings leave undecoded
 	Label               string                 `protobuf:"bytes,28,opt,name=label" json:"label,omitempty"`
 	MasterLabel         string                 `protobuf:"bytes,29,opt,name=master_label,json=masterLabel" json:"master_label,omitempty"` // the AM's node label
+	Totals              []float64              `protobuf:"fixed64,30,rep,packed,name=totals" json:"totals,omitempty"`                     // a list of figures, as in usage.proto
 	EmptyLabel          bool                   `protobuf:"varint,40,opt,name=empty_label,json=emptyLabel" json:"empty_label,omitempty"`   // the label expression was given, and was empty
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
@@ -1684,6 +1701,13 @@ func (x *EndedApp) GetMasterLabel() string {
 		return x.MasterLabel
 	}
 	return ""
+}
+
+func (x *EndedApp) GetTotals() []float64 {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
 }
 
 func (x *EndedApp) GetEmptyLabel() bool {
@@ -2360,7 +2384,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"1\n" +
 	"\vHistorySize\x12\"\n" +
-	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\xc6\x03\n" +
+	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\xff\x03\n" +
 	"\aLiveApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -2373,7 +2397,10 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\tpreempted\x18\t \x01(\v2\x17.heddle.store.PreemptedR\tpreempted\x126\n" +
 	"\x17usage_until_nanoseconds\x18\n" +
 	" \x01(\x03R\x15usageUntilNanoseconds\x12'\n" +
-	"\x10client_to_am_key\x18\v \x01(\fR\rclientToAmKey\x12&\n" +
+	"\x10client_to_am_key\x18\v \x01(\fR\rclientToAmKey\x12\x1f\n" +
+	"\vgpu_seconds\x18\f \x01(\x01R\n" +
+	"gpuSeconds\x12\x16\n" +
+	"\x06totals\x18\r \x03(\x01R\x06totals\x12&\n" +
 	"\x04gang\x18\x14 \x01(\v2\x12.heddle.store.GangR\x04gang\"R\n" +
 	"\x04Gang\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x05R\x04size\x126\n" +
@@ -2409,7 +2436,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x06custom\x18\x03 \x03(\v2\x14.heddle.store.AmountR\x06custom\"2\n" +
 	"\x06Amount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"\x9a\a\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\"\xb2\a\n" +
 	"\bEndedApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x12\n" +
@@ -2444,7 +2471,8 @@ const file_storepb_state_proto_rawDesc = "" +
 	"containers\x18\x1b \x01(\fR\n" +
 	"containers\x12\x14\n" +
 	"\x05label\x18\x1c \x01(\tR\x05label\x12!\n" +
-	"\fmaster_label\x18\x1d \x01(\tR\vmasterLabel\x12\x1f\n" +
+	"\fmaster_label\x18\x1d \x01(\tR\vmasterLabel\x12\x16\n" +
+	"\x06totals\x18\x1e \x03(\x01R\x06totals\x12\x1f\n" +
 	"\vempty_label\x18( \x01(\bR\n" +
 	"emptyLabel\"\x92\x03\n" +
 	"\x05Usage\x12\x1e\n" +

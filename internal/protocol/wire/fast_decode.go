@@ -194,6 +194,7 @@ func (fd *fastDecoder) allButID(fields []byte) yarn.ContainerStatus {
 			var attribute pb.StringStringMapProto
 			fd.require(proto.Unmarshal(r.Bytes, &attribute) == nil)
 			status.PeakMemoryMB = max(status.PeakMemoryMB, peakMemory(&attribute))
+			status.Use = containerUse(status.Use, &attribute)
 		}
 	}
 	fd.require(!r.Broken() && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)

@@ -66,13 +66,13 @@ func (e *encoder) nodeContainer(c *yarn.NodeContainer) *pb.NMContainerStatusProt
 		AllocationRequestId: &c.RequestID,
 		Version:             &c.Version,
 		NodeLabelExpression: &c.Label,
-		AllocationTags:      c.Tags,
+		AllocationTags:      withEndedTag(c),
 		CreationTime:        millis(c.Created),
 	}
 }
 
 func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer {
-	return yarn.NodeContainer{
+	c := yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{
 			ID:          d.containerID(p.GetContainerId()),
 			State:       d.containerState(p.ContainerState),
@@ -84,9 +84,12 @@ func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer
 		RequestID: p.GetAllocationRequestId(),
 		Version:   p.GetVersion(),
 		Label:     d.label(p.GetNodeLabelExpression()),
-		Tags:      d.allocationTags(p.GetAllocationTags()),
+		Tags:      p.GetAllocationTags(),
 		Created:   fromMillis(p.GetCreationTime()),
 	}
+	takeEndedTag(&c)
+	c.Tags = d.allocationTags(c.Tags)
+	return c
 }
 
 func (e *encoder) registerNodeResponse(r yarn.RegisterNodeManagerResponse) *pb.RegisterNodeManagerResponseProto {

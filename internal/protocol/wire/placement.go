@@ -57,6 +57,9 @@ func (d *decoder) schedulingRequest(p *pb.SchedulingRequestProto) yarn.Schedulin
 func (d *decoder) allocationTags(tags []string) []string {
 	d.inRange("the number of allocation tags", int64(len(tags)), 0, maxAllocationTags)
 	tags = decodeAll(d, tags, func(d *decoder, tag string) string { return d.text("an allocation tag", tag, maxAllocationTag) })
+	if slices.ContainsFunc(tags, func(tag string) bool { return strings.HasPrefix(tag, endedTag) }) {
+		d.fail("an allocation tag begins with %s, which only NodeManagers may use; choose another", endedTag)
+	}
 	slices.Sort(tags)
 	return slices.Compact(tags)
 }

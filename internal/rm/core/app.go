@@ -103,6 +103,9 @@ type app struct {
 	endedContainers containerRing
 	usageGapStart   time.Time     // since when the containers from before a restart are missing from Usage
 	amExitDeadline  time.Duration // in Core.uptime: when an AM that has unregistered is killed
+
+	charges      []Charge     // since the last write
+	usageCharged ResourceTime // the part of Usage that has been charged
 }
 
 // An outcome is how an application has ended. It is zero until that is decided.
@@ -144,10 +147,9 @@ func (a *app) record() *AppRecord {
 	r.Attempts = a.attempts()
 	r.Gang.Members = slices.Clone(a.Gang.Members)
 	r.Gang.Size += a.gang.overUnsent + a.gang.overSent
-	if !a.allocated.IsZero() {
-		r.Usage = a.usage(a.core.now)
-		r.UsageUntil = a.core.now
-	}
+	r.Usage = a.usage(a.core.now)
+	r.UsageUntil = a.usageUntil()
+	r.Totals = a.totals(a.core.now)
 	return &r
 }
 
@@ -160,6 +162,7 @@ func (a *app) attempts() []AttemptRecord {
 }
 
 func (a *app) write(w Write) {
+	w.Charges = a.takeCharges()
 	a.core.write(w)
 	a.lastWriteSeq = a.core.lastWriteSeq
 }
@@ -263,7 +266,7 @@ func (a *app) endWith(state yarn.AppState, status yarn.FinalStatus, diagnostics 
 // saveEnd writes the outcome. Unless the AM has unregistered, it first kills the attempt and frees all containers.
 // Hadoop: RMAppImpl.FinalSavingTransition.
 func (a *app) saveEnd() {
-	a.core.logEvent("application ended", a.ID, fmt.Sprintf("%v, %v: %.500s", a.outcome.state, a.outcome.status, a.outcome.diagnostics))
+	a.logEnd()
 	if a.attempt != nil && a.outcome.state != yarn.AppFinished {
 		a.attempt.fire(attemptKilled)
 	}

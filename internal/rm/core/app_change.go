@@ -58,6 +58,7 @@ func (in FailAttempt) serve(c *Core, from sender[Done]) {
 
 func (in Move) serve(c *Core, from sender[Done]) {
 	changeApp(c, in.App, in.By, from, func(a *app) (Done, error) {
+		a.chargeAllocated(c.hour, c.now)
 		err := c.sched.Move(a.schedApp, in.Queue, in.By)
 		a.Queue = a.schedApp.Queue.Path
 		return Done{}, err

@@ -29,7 +29,7 @@ func (c *Core) sampleWaits() {
 		c.fastForward.sampleWaits()
 		return
 	}
-	var overdue []*app
+	var overdue, unsaved []*app
 	for _, a := range c.apps {
 		reason := a.wait(c.now).Reason
 		if reason == sched.NotWaiting {
@@ -38,12 +38,17 @@ func (c *Core) sampleWaits() {
 		waited := a.unsampled(c.now)
 		a.waits.add(reason, waited)
 		a.schedApp.Queue.CountedWaits().Add(reason, waited)
+		a.chargeWait(reason, waited)
+		if len(a.charges) > 0 && !a.usageQueued {
+			unsaved = append(unsaved, a)
+		}
 		if !a.schedApp.Started && reason != sched.Recovering && c.lastTick.After(c.recovery.resumed) {
 			if longest, _ := c.sched.MaxWait(a.schedApp.Queue); longest > 0 && c.now.Sub(a.Submitted) >= longest {
 				overdue = append(overdue, a)
 			}
 		}
 	}
+	queueUsageSaves(unsaved)
 	slices.SortFunc(overdue, func(a, b *app) int { return a.ID.Compare(b.ID) })
 	for _, a := range overdue {
 		longest, setting := c.sched.MaxWait(a.schedApp.Queue)

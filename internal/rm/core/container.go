@@ -67,6 +67,8 @@ type container struct {
 	firstPeak      int64         // Unix milliseconds: when its node first reported its memory
 	launchDeadline time.Duration // in Core.uptime: when it expires, if it is still ACQUIRED
 	prev, next     *container    // in Core.acquired
+
+	use *yarn.ContainerUse // as its node last said; nil until it has
 }
 
 // newContainer allocates the scheduler's record of a container and the core's in one piece, since both are needed

@@ -175,7 +175,10 @@ func (e *endedContainer) record(app yarn.AppID) ContainerRecord {
 	}
 }
 
-func (ct *container) notePeak(status *yarn.ContainerStatus) {
+func (ct *container) noteMeasurements(status *yarn.ContainerStatus) {
+	if status.Use.Millis > 0 {
+		ct.chargeUse(status.Use)
+	}
 	if ct.peakMB == 0 && status.PeakMemoryMB > 0 {
 		ct.firstPeak = ct.app.core.now.UnixMilli()
 	}

@@ -52,6 +52,9 @@ type Core struct {
 	uptimeZero time.Time   // the start, moved later by the length of each pause; see uptime
 	usageSaves []usageSave // soonest first
 
+	hour         time.Time // that is being charged
+	gpuDimension int       // of a yarn.Resource; below yarn.FirstCustom if the cluster has no GPUs
+
 	logAggregations       map[yarn.AppID]*logAggregation // that wait for a node
 	logDeadlines          []logDeadline                  // of logAggregations, oldest first, and some that no longer count
 	failedLogAggregations map[yarn.AppID]*logAggregation // that have failed or timed out, and which a late report may still correct
@@ -76,7 +79,9 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		failedLogAggregations: map[yarn.AppID]*logAggregation{},
 		lastTick:              now,
 		uptimeZero:            now,
+		hour:                  hourOf(now),
 	}
+	c.gpuDimension, _ = settings.Sched.Types.Index(yarn.GPUName)
 	c.nodes.listedSizes = settings.NodeSizes
 	c.recoverLabels(stored.Labelling)
 	c.recover(stored)
@@ -120,7 +125,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 }
 
 func (c *Core) logEvent(event string, subject any, detail string) {
-	c.effects.LogRecords = append(c.effects.LogRecords, LogRecord{event, subject, detail})
+	c.effects.LogRecords = append(c.effects.LogRecords, LogRecord{Event: event, Subject: subject, Detail: detail})
 }
 
 // must ends the process on a transition that no state machine allows. The state in memory can no longer be trusted, and

@@ -62,6 +62,7 @@ func (c *Core) handleDeadlines() {
 	tickDue := c.now.Sub(c.lastTick) >= tickInterval
 	if tickDue {
 		c.discountPause()
+		c.closeHours()
 	}
 	uptime := c.uptime()
 	if !c.recovery.waitOver && uptime >= c.settings.SchedulingWait {

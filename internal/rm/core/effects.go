@@ -95,4 +95,5 @@ type LogRecord struct {
 	Event   string
 	Subject any // an id
 	Detail  string
+	Fields  []any // more keys and values, in turn
 }

@@ -41,6 +41,18 @@ func (u ResourceTime) add(more ResourceTime) ResourceTime {
 	return ResourceTime{u.MemorySeconds + more.MemorySeconds, u.VCoreSeconds + more.VCoreSeconds, u.GPUSeconds + more.GPUSeconds}
 }
 
+func (u ResourceTime) times(factor float64) ResourceTime {
+	return ResourceTime{u.MemorySeconds * factor, u.VCoreSeconds * factor, u.GPUSeconds * factor}
+}
+
+func (f *Figures) times(factor float64) Figures {
+	product := *f
+	for _, figure := range product.Fields() {
+		*figure *= factor
+	}
+	return product
+}
+
 // A UsageKey says whose usage a row has, and when.
 type UsageKey struct {
 	Start time.Time     // a whole hour, in UTC

@@ -42,14 +42,14 @@ func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
 		case ct.ended(), ct.state == containerAllocated, ct.lastReport == n.reportCount:
 			// Its end is known, or no AM can have launched it, or the report lists it twice.
 		case status.State == yarn.ContainerComplete:
-			ct.notePeak(status)
+			ct.noteMeasurements(status)
 			ct.end(containerFinish, status.ExitStatus, status.Diagnostics)
 			amExited = amExited || ct.AM
 		default:
 			if ct.state == containerAcquired {
 				ct.fire(containerLaunch)
 			}
-			ct.notePeak(status)
+			ct.noteMeasurements(status)
 			ct.lastReport = n.reportCount
 			seen++
 		}

@@ -68,6 +68,7 @@ func (r containerRegistry) Evict(victim *sched.Container, why sched.Eviction) {
 			lost.Containers++
 		}
 	}
+	ct.chargePreemption()
 	r.health.Preempted.add(ct)
 	r.logEvent("container preempted", ct.ID, diagnostics)
 	ct.end(containerKill, yarn.ExitPreempted, diagnostics)

@@ -14,6 +14,7 @@ type Write struct {
 	Submission *yarn.Submission // only on an application's first write, along with App
 	App        *AppRecord       // replaces the live application's record
 	Ended      *EndedApp        // replaces the application's records, live or ended
+	Charges    *Charges         // along with App or Ended; they must be durable no later than it
 	Node       *NodeRecord
 	Labelling  *yarn.Labelling        // replaces the stored labels and their nodes
 	Attributes *[]yarn.HostAttributes // replaces the stored centralized attributes
@@ -46,6 +47,8 @@ type AppRecord struct {
 
 	// ClientToAMKey signs the tokens of the current attempt's clients. It is nil without Kerberos, and between attempts.
 	ClientToAMKey []byte
+
+	Totals Figures // what accounting has counted; its Allocated is Usage
 }
 
 // A GangRecord is the gang that an application's tag declares. It is zero until that has been granted.

@@ -60,6 +60,7 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	a.Gang.Members = slices.Clone(a.Gang.Members)
 	a.gang.fetched = a.Gang.Granted
 	a.usageGapStart = stored.uncountedSince(c.now)
+	a.usageCharged = a.Usage
 	c.addApp(a)
 	a.announceAccepted()
 	request := a.schedSubmission()
@@ -158,6 +159,7 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	if n.containers.get(id) != nil || a.containers.get(id) != nil {
 		return
 	}
+	a.countOutage(reported)
 	t := a.attempt
 	earlier := id.Attempt.Number != t.Number
 	if earlier && (!a.submission.KeepContainers || a.wasAM(id)) {
@@ -183,10 +185,12 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	}
 	n.core.sched.RecoverContainer(recovered, reported.Label, reported.Tags)
 	ct := a.addContainer(recovered, n)
-	a.countOutage(reported)
 	a.nodesWithFiles.add(n.serial)
 	ct.version = reported.Version
 	ct.created = reported.Created.UnixMilli()
+	if !reported.Finished.IsZero() {
+		ct.chargeUseOfOutage(reported.Use, earliest(reported.Finished, n.core.now))
+	}
 	ct.fire(containerAcquire)
 	switch {
 	case ct.AM:

@@ -6,12 +6,16 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An application's record says what it had used up to some moment. After a restart, each container that still runs is
-// counted from that moment on, so only the containers that have ended since are counted short, and none twice.
+// An application's record says what it had used up to some moment. After a restart, each container that a node reports
+// is counted from that moment on, so none is counted twice.
 // Hadoop: RMAppAttemptMetrics.getAggregateAppResourceUsage.
 
-// usageSavesPerTick bounds the writes that only bring usage up to date, however many applications there are.
-const usageSavesPerTick = 200
+// A tick makes at most usageSavesPerTick writes that only bring usage up to date. It makes more only if the applications
+// would otherwise not all be written within usageSaveTicks, which bounds what a crash loses.
+const (
+	usageSavesPerTick = 200
+	usageSaveTicks    = 50
+)
 
 // SaveUsage writes the usage of every application up to now. It is the last input before a clean stop.
 type SaveUsage struct{}
@@ -36,15 +40,15 @@ func (a *app) usage(now time.Time) ResourceTime {
 	if a.allocated.IsZero() || now.Equal(a.UsageUntil) {
 		return a.Usage
 	}
-	return a.Usage.plus(a.allocated, now.Sub(a.UsageUntil))
+	return a.Usage.add(a.core.resourceTime(&a.allocated, max(now.Sub(a.UsageUntil).Seconds(), 0)))
 }
 
-func (u ResourceTime) plus(size yarn.Resource, held time.Duration) ResourceTime {
-	seconds := max(held.Seconds(), 0)
-	return ResourceTime{
-		MemorySeconds: u.MemorySeconds + float64(size[yarn.Memory])*seconds,
-		VCoreSeconds:  u.VCoreSeconds + float64(size[yarn.VCores])*seconds,
+// usageUntil is the moment up to which a record that is written now counts.
+func (a *app) usageUntil() time.Time {
+	if a.allocated.IsZero() {
+		return a.UsageUntil
 	}
+	return a.core.now
 }
 
 // uncountedSince is the moment from which a stored application's containers are missing from its usage.
@@ -58,17 +62,30 @@ func (r *AppRecord) uncountedSince(restart time.Time) time.Time {
 	return restart // the record does not say, and any earlier moment might be counted twice
 }
 
-// countOutage adds what a recovered container has held since the stored usage. Nodes do not say when a container
-// exited, so one that has exited adds nothing.
+// outageStart is the moment from which a container from before the restart is missing from the usage.
+func (a *app) outageStart(created time.Time) time.Time {
+	if created.After(a.usageGapStart) {
+		return created
+	}
+	return a.usageGapStart
+}
+
+// countOutage adds what a container from before the restart has held since the stored usage. One that has exited adds
+// nothing unless its node says when.
 func (a *app) countOutage(recovered *yarn.NodeContainer) {
-	if recovered.State == yarn.ContainerComplete {
+	since := a.outageStart(recovered.Created)
+	until := a.core.now
+	if recovered.State == yarn.ContainerComplete && recovered.Finished.Before(until) {
+		until = recovered.Finished
+	}
+	if !until.After(since) {
 		return
 	}
-	since := a.usageGapStart
-	if recovered.Created.After(since) {
-		since = recovered.Created
-	}
-	a.Usage = a.Usage.plus(recovered.Size, a.core.now.Sub(since))
+	held := a.core.resourceTime(&recovered.Size, until.Sub(since).Seconds())
+	a.setAllocated(a.allocated) // so that the next record says that it counts up to now
+	a.Usage = a.Usage.add(held)
+	a.usageCharged = a.usageCharged.add(held)
+	a.chargeSpread(since, until, Figures{Allocated: held})
 }
 
 func (a *app) queueUsageSave() {
@@ -81,7 +98,8 @@ func (a *app) queueUsageSave() {
 
 // saveDueUsage goes through the applications round-robin, so with many of them each is saved less often.
 func (c *Core) saveDueUsage() {
-	for saved := 0; saved < usageSavesPerTick && len(c.usageSaves) > 0 && c.usageSaves[0].due <= c.uptime(); {
+	most := max(usageSavesPerTick, len(c.usageSaves)/usageSaveTicks)
+	for saved := 0; saved < most && len(c.usageSaves) > 0 && c.usageSaves[0].due <= c.uptime(); {
 		a := c.apps[c.usageSaves[0].app]
 		c.usageSaves = c.usageSaves[1:]
 		if a == nil {

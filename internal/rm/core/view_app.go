@@ -134,7 +134,7 @@ func (a *app) endedRecord() *EndedApp {
 	}
 	return &EndedApp{
 		Report: report, ACLs: a.submission.AM.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits),
-		Containers: containers,
+		Totals: a.totals(a.core.now), Containers: containers,
 	}
 }
 

@@ -23,7 +23,7 @@ type AppInspection struct {
 // A ListedApp is an application in a listing.
 type ListedApp struct {
 	AppView
-	AppInspection // empty if the viewer may not see it; for a stored application, only the last AM
+	AppInspection // empty if the viewer may not see it; for a stored application, only the last AM and the totals
 }
 
 // InspectApp describes an application that the core still holds.
@@ -32,7 +32,7 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (
 	if err != nil {
 		return AppInspection{}, err
 	}
-	inspection := AppInspection{Attempts: a.attempts()}
+	inspection := AppInspection{Attempts: a.attempts(), Totals: a.totals(c.now)}
 	if schedApp := a.schedApp; schedApp != nil { // a.schedApp may become nil while the lock is yielded
 		inspection.Queued = true
 		inspection.Usage = schedApp.UsageByPartition()

@@ -108,7 +108,7 @@ func digestOf(seed maphash.Seed, request *yarn.NodeHeartbeatRequest) Digest {
 			attempt.App.Cluster,
 			int64(attempt.App.Seq)<<32 | int64(attempt.Number),
 			c.ID.ID,
-			peak<<8 | int64(c.State),
+			c.Use.Millis<<32 | peak<<8 | int64(c.State),
 		})
 	}
 	return Digest(sum)

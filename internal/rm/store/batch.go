@@ -17,6 +17,7 @@ type batch struct {
 	nodes      map[yarn.NodeID]*core.NodeRecord
 	labelling  *yarn.Labelling
 	attributes *[]yarn.HostAttributes
+	charges    pendingCharges
 	submitted  []yarn.AppID // the submissions to refuse if the commit fails
 }
 
@@ -49,6 +50,9 @@ func (b *batch) add(w core.Write) {
 	}
 	if w.Ended != nil {
 		b.apps[w.Ended.Report.ID] = appChange{ended: w.Ended, dropLive: true}
+	}
+	if w.Charges != nil {
+		b.charges.add(w.Seq, w.Charges)
 	}
 	if w.Node != nil {
 		b.nodes[w.Node.ID] = w.Node
@@ -99,7 +103,7 @@ func (s *Store) apply(t txn, b *batch) error {
 			return err
 		}
 	}
-	return s.putEnded(t, ended)
+	return errors.Join(s.appendToJournal(t, &b.charges), s.putEnded(t, ended))
 }
 
 func (s *Store) applyLive(t txn, id yarn.AppID, change appChange) error {

@@ -26,7 +26,10 @@ const (
 	bucketProbe   kind = "probe"   // exists only for a moment, to find whether a full disk has free space again
 )
 
-var buckets = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, kindDelegation, bucketByTerm, bucketByEnd, bucketDamaged}
+var buckets = append([]kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, bucketByTerm, bucketByEnd, bucketDamaged}, optional...)
+
+// optional are the buckets that format 1 does not require. A start creates them.
+var optional = []kind{kindDelegation, kindUsageJournal, kindArchive}
 
 // errDamaged is damage to the file as a whole, as opposed to one record.
 var errDamaged = errors.New("the file is damaged")

@@ -36,10 +36,11 @@ func (c codec) decodeLive(id yarn.AppID, p *storepb.LiveApp) core.AppRecord {
 		ID: id, User: p.User, Queue: p.Queue, Priority: p.Priority,
 		Submitted: decodeTime(p.Submitted), Expires: decodeTime(p.Expires),
 		Attempts:   c.decodeAttempts(id, p.Attempts),
-		Usage:      core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds},
+		Usage:      core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds, GPUSeconds: p.GpuSeconds},
 		UsageUntil: decodeExactTime(p.UsageUntilNanoseconds),
 		Preempted:  c.decodePreempted(p.Preempted),
 		Gang:       decodeGang(id, p.Gang),
+		Totals:     decodeFigures(p.Totals),
 
 		ClientToAMKey: p.ClientToAmKey,
 	}
@@ -76,6 +77,7 @@ func (c codec) decodeEnded(id yarn.AppID, p *storepb.EndedApp) *core.EndedApp {
 		},
 		ACLs:     yarn.AppACLs{View: p.ViewAcl, Modify: p.ModifyAcl},
 		Attempts: c.decodeAttempts(id, p.Attempts),
+		Totals:   decodeFigures(p.Totals),
 	}
 	for _, w := range p.Waits {
 		a.Waited = append(a.Waited, core.Waited{Reason: sched.Reason(w.Reason), For: time.Duration(w.Nanoseconds)})

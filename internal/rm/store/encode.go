@@ -25,7 +25,7 @@ func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 		Attempts:      c.encodeAttempts(a.Attempts),
 		MemorySeconds: a.Usage.MemorySeconds, VcoreSeconds: a.Usage.VCoreSeconds, Preempted: c.encodePreempted(a.Preempted),
 		UsageUntilNanoseconds: encodeExactTime(a.UsageUntil), ClientToAmKey: a.ClientToAMKey,
-		Gang: encodeGang(a.Gang),
+		Gang: encodeGang(a.Gang), GpuSeconds: a.Usage.GPUSeconds, Totals: encodeFigures(&a.Totals),
 	}
 }
 
@@ -58,7 +58,7 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 			QueuePercent: u.QueuePercent, ClusterPercent: u.ClusterPercent, Preempted: c.encodePreempted(u.Preempted),
 		},
 		LogStatus: int32(r.LogStatus), Label: r.Label, EmptyLabel: r.EmptyLabel, MasterLabel: r.AMLabel,
-		ViewAcl: a.ACLs.View, ModifyAcl: a.ACLs.Modify,
+		ViewAcl: a.ACLs.View, ModifyAcl: a.ACLs.Modify, Totals: encodeFigures(&a.Totals),
 		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, yarn.EpochMillis(r.Submitted)),
 	}
 	for _, w := range a.Waited {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 
@@ -26,7 +27,7 @@ const (
 	float  = field.Fixed32
 )
 
-// fastDecodeEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the AM of the last.
+// fastDecodeEnded reads a storepb.EndedApp's report, its ACLs, its totals, and of its attempts only the AM of the last.
 func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
 	d := fastDecoder{codec: c}
 	r := &app.Report
@@ -88,6 +89,8 @@ func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) e
 			r.Label = string(f.Bytes)
 		case 29<<3 | nested:
 			r.AMLabel = string(f.Bytes)
+		case 30<<3 | nested:
+			d.figures(f.Bytes, &app.Totals)
 		case 40<<3 | number:
 			r.EmptyLabel = f.Number != 0
 		}
@@ -152,6 +155,15 @@ func (d *fastDecoder) usage(message []byte, u *yarn.Usage) {
 		}
 	}
 	d.done(&f)
+}
+
+func (d *fastDecoder) figures(packed []byte, f *core.Figures) {
+	const size = 8
+	d.broken = d.broken || len(packed)%size != 0
+	fields := f.Fields()
+	for i := range min(len(packed)/size, len(fields)) {
+		*fields[i] = math.Float64frombits(binary.LittleEndian.Uint64(packed[i*size:]))
+	}
 }
 
 func (d *fastDecoder) resource(message []byte) (r yarn.Resource) {

@@ -12,7 +12,7 @@ import (
 
 // asListed is what a listing keeps of an application.
 func asListed(app *core.EndedApp) *core.EndedApp {
-	listed := &core.EndedApp{Report: app.Report, ACLs: app.ACLs}
+	listed := &core.EndedApp{Report: app.Report, ACLs: app.ACLs, Totals: app.Totals}
 	if n := len(app.Attempts); n > 0 {
 		listed.Attempts = []core.AttemptRecord{{AM: app.Attempts[n-1].AM}}
 	}

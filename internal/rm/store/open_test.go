@@ -18,11 +18,17 @@ import (
 
 func TestSettings(t *testing.T) {
 	r := conf.FromMap(map[string]string{"hadoop.tmp.dir": "file:///var/a%20b"}).Reader()
-	same(t, ReadSettings(r), Settings{Dir: "/var/a b/heddle-rm-state", Durable: true, MaxEnded: 100_000, MaxAge: 30 * 24 * time.Hour})
+	same(t, ReadSettings(r), Settings{
+		Dir: "/var/a b/heddle-rm-state", Durable: true, MaxEnded: 100_000, MaxAge: 30 * day, UsageMaxAge: 397 * day, UsageMaxBytes: 512 << 20,
+	})
+	same(t, ReadSharedSettings(r).UsageMaxBytes, 32<<20)
 	check(t, r.Err())
 
 	r = conf.FromMap(map[string]string{keyDir: " /s\n", keyRecovery: "false", keyMaxEnded: "2", keyMaxAge: "1"}).Reader()
-	same(t, ReadSettings(r), Settings{Dir: "/s", MaxEnded: 2, MaxAge: 24 * time.Hour})
+	same(t, ReadSettings(r), Settings{Dir: "/s", MaxEnded: 2, MaxAge: 24 * time.Hour, UsageMaxAge: 397 * day, UsageMaxBytes: 512 << 20})
+
+	shared := ReadSharedSettings(conf.FromMap(map[string]string{keyUsageMaxAge: "2", keyUsageMaxSize: "3"}).Reader())
+	same(t, []any{shared.UsageMaxAge, shared.UsageMaxBytes}, []any{2 * day, int64(3 << 20)})
 
 	r = conf.FromMap(map[string]string{keyRecovery: "false", "yarn.resourcemanager.max-completed-applications": "7"}).Reader()
 	same(t, []int{ReadSharedSettings(r).MaxEnded, len(r.Warnings())}, []int{7, 1})

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/record"
+	"heddle/internal/rm/zookeeper"
 	"heddle/internal/yarn"
 )
 
@@ -23,6 +24,9 @@ const (
 	kindNode       kind = "nodes"
 	kindEnded      kind = "ended"
 	kindDelegation kind = "delegation"
+
+	kindUsageJournal kind = "usage-journal"
+	kindArchive      kind = zookeeper.ArchiveFolder // the chunks of usage; with failover, the local copy lacks them
 )
 
 // A recordKey identifies a record, or an index entry: its bucket, and its key there.
@@ -47,7 +51,7 @@ func appRecordKey(k kind, id yarn.AppID) recordKey {
 func nodeRecordKey(id yarn.NodeID) recordKey { return recordKey{kindNode, id.String()} }
 
 func (rk recordKey) String() string {
-	if rk.kind != kindMeta && rk.kind != kindNode && rk.kind != kindDelegation && len(rk.key) == appKeySize {
+	if rk.kind != kindMeta && rk.kind != kindNode && rk.kind != kindDelegation && rk.kind != kindArchive && len(rk.key) == appKeySize {
 		return fmt.Sprintf("%s/%v", rk.kind, rk.app())
 	}
 	quoted := strconv.Quote(rk.key[:min(len(rk.key), 600)])

@@ -104,10 +104,20 @@ var (
 	}
 )
 
+// sampleFigures has consecutive numbers.
+func sampleFigures(first float64) (f core.Figures) {
+	for i, figure := range f.Fields() {
+		*figure = first + float64(i)
+	}
+	return f
+}
+
 func fullLive(n int) core.StoredApp {
 	app := sampleLive(n)
 	app.Preempted = samplePreempted
 	app.UsageUntil = at(47).Add(48)
+	app.Usage.GPUSeconds = 60
+	app.Totals = sampleFigures(61)
 	app.ClientToAMKey = []byte("client key")
 	member := yarn.NewContainerID(yarn.AttemptID{App: app.ID, Number: 2}, 1, 57)
 	app.Gang = core.GangRecord{Granted: true, Size: 58, Members: []core.ContainerRange{{First: member, Count: 59}}}
@@ -139,6 +149,7 @@ func fullEnded(n int) *core.EndedApp {
 	app := sampleWithContainers(n)
 	app.Report.Label, app.Report.AMLabel, app.Report.Usage.Preempted = "ssd", "gpu", samplePreempted
 	app.Report.EmptyLabel = true
+	app.Totals = sampleFigures(61)
 	app.Containers.LogNodes = yarn.LogNodes{Nodes: []yarn.LogNode{{ID: sampleNodes[1], HTTP: "m:8042"}}, Complete: true}
 	return app
 }

@@ -19,6 +19,9 @@ const (
 	keyMaxEnded = "heddle.resourcemanager.history.max-applications"
 	keyMaxAge   = "heddle.resourcemanager.history.max-age-days"
 
+	keyUsageMaxAge  = "heddle.resourcemanager.usage.max-age-days"
+	keyUsageMaxSize = "heddle.resourcemanager.usage.max-size-mb"
+
 	keyMaxStored = "yarn.resourcemanager.state-store.max-completed-applications"
 
 	folderInTmpDir = "heddle-rm-state"
@@ -31,6 +34,9 @@ type Settings struct {
 	Durable  bool          // else Dir is not used, and the state ends with the process
 	MaxEnded int           // ended applications to keep
 	MaxAge   time.Duration // from an application's end
+
+	UsageMaxAge   time.Duration // of the rows of usage; zero for no limit
+	UsageMaxBytes int64         // likewise
 
 	// DirFlag names the command-line flag that decides Dir, if one does and so overrides the setting.
 	DirFlag string
@@ -55,6 +61,9 @@ func ReadSettings(r *conf.Reader) Settings {
 		Durable:  r.Bool(keyRecovery, true),
 		MaxEnded: r.Int(keyMaxEnded, 100_000, 1, 1_000_000_000),
 		MaxAge:   time.Duration(r.Int(keyMaxAge, 30, 1, 36_500)) * 24 * time.Hour,
+
+		UsageMaxAge:   time.Duration(r.Int(keyUsageMaxAge, 397, 1, 36_500)) * 24 * time.Hour, // the longest 13 months
+		UsageMaxBytes: int64(r.Int(keyUsageMaxSize, 512, 1, 1<<20)) << 20,
 	}
 	if r.Has(keyDir) || r.Has(statedir.TmpDirKey) {
 		s.Dir = readDir(r)
@@ -76,6 +85,9 @@ func ReadSharedSettings(r *conf.Reader) Settings {
 	}
 	if class := r.String(keyClass, "ZKRMStateStore"); !strings.HasSuffix(class, "ZKRMStateStore") {
 		r.Warn(keyClass, "counts only for `heddle state import`, since failover keeps the state in ZooKeeper", "")
+	}
+	if !r.Has(keyUsageMaxSize) { // ZooKeeper keeps it all in its heap
+		s.UsageMaxBytes = 32 << 20
 	}
 	completed := r.Int("yarn.resourcemanager.max-completed-applications", 1000, 1, math.MaxInt32)
 	s.MaxEnded = min(s.MaxEnded, completed)

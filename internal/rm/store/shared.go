@@ -22,10 +22,11 @@ import (
 // Shared is the records that ResourceManagers share, as the active one sees them. A *zookeeper.Term is one.
 type Shared interface {
 	Load(folders ...string) (zookeeper.Records, error)
+	Read(zookeeper.Key) ([]byte, error)
 	Commit(zookeeper.Records) error
 }
 
-var sharedKinds = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, kindDelegation, bucketDamaged}
+var sharedKinds = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, kindDelegation, kindUsageJournal, bucketDamaged}
 
 // OpenShared is Open for a ResourceManager that has won the election.
 func OpenShared(shared Shared, settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store, core.Stored, error) {
@@ -125,7 +126,7 @@ func (s *Store) indexEnded(t txn) error {
 
 // shareChange remembers a change for ZooKeeper, with nil for a deletion.
 func (t txn) shareChange(rk recordKey, sealed []byte) {
-	if t.changes != nil && rk != historySizeKey && slices.Contains(sharedKinds, rk.kind) {
+	if t.changes != nil && rk != historySizeKey && (slices.Contains(sharedKinds, rk.kind) || rk.kind == kindArchive) {
 		t.changes[rk.sharedKey()] = sealed
 	}
 }

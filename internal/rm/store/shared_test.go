@@ -24,7 +24,13 @@ type memory struct {
 	leadershipLost bool
 }
 
-func (m *memory) Load(...string) (zookeeper.Records, error) { return maps.Clone(m.records), nil }
+func (m *memory) Load(folders ...string) (zookeeper.Records, error) {
+	loaded := maps.Clone(m.records)
+	maps.DeleteFunc(loaded, func(k zookeeper.Key, _ []byte) bool { return !slices.Contains(folders, k.Folder) })
+	return loaded, nil
+}
+
+func (m *memory) Read(k zookeeper.Key) ([]byte, error) { return m.records[k], nil }
 
 func (m *memory) Commit(changes zookeeper.Records) error {
 	if m.leadershipLost {

@@ -29,13 +29,16 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	if err != nil {
 		return stored, err
 	}
-	if _, err := t.CreateBucketIfNotExists([]byte(kindDelegation)); err != nil { // format 1 does not require it
-		return stored, err
+	for _, k := range optional {
+		if _, err := t.CreateBucketIfNotExists([]byte(k)); err != nil {
+			return stored, err
+		}
 	}
 	for _, k := range buckets {
 		t.bucket(k) // a missing one is found now, not by the first write that needs it
 	}
 	stored.Epoch = last.Epoch + 1
+	s.epoch = stored.Epoch
 	stored.Cluster = max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
 	for _, rk := range startKeys {
 		if err := t.put(rk, &storepb.Start{Epoch: stored.Epoch, ClusterTimestamp: stored.Cluster}); err != nil {
@@ -64,6 +67,9 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	}
 	stored.Apps, err = s.loadApps(t)
 	if err != nil {
+		return stored, err
+	}
+	if err := s.startUsage(t, stored.Apps); err != nil {
 		return stored, err
 	}
 	return stored, s.askGuard(t, fresh, stored.Apps)

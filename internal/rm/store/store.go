@@ -4,6 +4,7 @@
 // core's changes to Write, which only queues them. Run commits all that has gathered in one transaction (a group commit),
 // and reports that.
 // Ended applications stay on disk, where Ended and EndedPages find them, until they are too many or too old.
+// So does the usage by hour (usage.go).
 //
 // The format (record.go, encode.go, decode.go and package storepb) knows nothing of bbolt. See docs/state.md.
 //
@@ -49,6 +50,10 @@ type Store struct {
 	queued  chan struct{} // holds a value if the queue may not be empty
 
 	damagedEnded sync.Map // the recordKeys that readers have found damaged, for the writer to set aside
+
+	epoch        int64
+	folding      sync.RWMutex // held for reading while a reader compares the journal of usage with the core
+	damagedUsage sync.Map     // the recordKeys that have been logged
 }
 
 func newStore(settings Settings, types yarn.ResourceTypes, log *slog.Logger) *Store {

@@ -42,6 +42,9 @@ func (t txn) put(rk recordKey, body proto.Message) error {
 
 func (t txn) putRaw(rk recordKey, record []byte) error {
 	t.shareChange(rk, record)
+	if t.changes != nil && rk.kind == kindArchive {
+		return nil
+	}
 	return t.bucket(rk.kind).Put([]byte(rk.key), record)
 }
 

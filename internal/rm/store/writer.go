@@ -55,6 +55,10 @@ type writer struct {
 	retry        <-chan time.Time // nil outside an outage
 
 	pruneFailed bool
+
+	journaled  int       // about how many applications' charges the journal of usage has
+	nextFold   time.Time // of that journal
+	compacting bool      // the segments of usage may need compaction
 }
 
 func (w *writer) run(ctx context.Context) error {
@@ -72,7 +76,7 @@ func (w *writer) run(ctx context.Context) error {
 			w.tryAgain()
 		case <-pruning.C:
 			w.checkWhileIdle()
-			pruning.Reset(w.prune())
+			pruning.Reset(min(w.prune(), w.compactUsage()))
 		case <-ctx.Done():
 			return w.finish()
 		}
@@ -131,6 +135,7 @@ func (w *writer) commit() {
 	}
 	if w.pending.seq != 0 {
 		w.written(core.Written{Seq: w.pending.seq})
+		w.journaled += len(w.pending.charges.apps)
 		w.pending = newBatch()
 	}
 }

@@ -23,6 +23,10 @@ const (
 	maxInFlight = 256 // reads in flight, so that a takeover does not wait out a round trip for each record
 )
 
+// ArchiveFolder holds the records that a takeover does not read, so that it takes no longer as they grow in number. They
+// are never divided into parts, and must be smaller than 32 KB.
+const ArchiveFolder = "archive"
+
 // A Key is where a record is kept. Both of its strings must be fit for a path.
 type Key struct{ Folder, Name string }
 
@@ -47,14 +51,15 @@ func (t *Term) path(k Key) string { return t.pathOf(k.Folder, k.Name) }
 
 // Load reads every record in the folders, and must come before Commit. A damaged record is given as it was found.
 func (t *Term) Load(folders ...string) (Records, error) {
-	folders = append(slices.Clone(folders), partsFolder)
-	keys, err := t.list(folders)
+	folders = append(slices.Clone(folders), partsFolder, ArchiveFolder)
+	all, err := t.list(folders)
 	if err != nil {
 		return nil, err
 	}
+	keys := slices.DeleteFunc(slices.Clone(all), func(k Key) bool { return k.Folder == ArchiveFolder })
 	values, err := t.read(keys)
 	if err == nil {
-		err = t.applyACL(folders, keys)
+		err = t.applyACL(folders, all)
 	}
 	if err != nil {
 		return nil, err
@@ -66,7 +71,10 @@ func (t *Term) Load(folders ...string) (Records, error) {
 			unclaimed[k] = values[i]
 		}
 	}
-	t.stored = make(map[Key]parts, len(keys))
+	t.stored = make(map[Key]parts, len(all))
+	for _, k := range all[len(keys):] { // the archive was listed last
+		t.stored[k] = parts{}
+	}
 	for i, k := range keys {
 		if k.Folder != partsFolder {
 			records[k], t.stored[k] = assemble(values[i], unclaimed)
@@ -77,6 +85,19 @@ func (t *Term) Load(folders ...string) (Records, error) {
 		orphans = append(orphans, t.remove(k))
 	}
 	return records, t.send(orphans)
+}
+
+// Read gives a record of the ArchiveFolder, or nil if there is none. It may be called during a Commit.
+func (t *Term) Read(k Key) (record []byte, err error) {
+	err = t.retry(func() error {
+		znode, _, err := t.conn.Get(t.path(k))
+		if errors.Is(err, zk.ErrNoNode) {
+			return nil
+		}
+		record, _ = assemble(znode, nil)
+		return err
+	})
+	return record, err
 }
 
 func (t *Term) list(folders []string) (keys []Key, err error) {
@@ -214,6 +235,11 @@ func (t *Term) Commit(changes Records) error {
 			if exists {
 				together.add(t.remove(k))
 			}
+			continue
+		}
+		if k.Folder == ArchiveFolder {
+			t.stored[k] = parts{}
+			together.add(t.put(k, append([]byte{inline}, changes[k]...), exists))
 			continue
 		}
 		znode, p, creations := t.divide(changes[k])

@@ -1,0 +1,70 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+const (
+	// useKey is our own attribute of a container's status. Its value is the three numbers of a yarn.ContainerUse.
+	useKey = "heddle.use"
+	// endedTag begins the last allocation tag of a completed container in a registration, whose message has no attributes.
+	// The time of the end follows, in milliseconds since 1970, and then the use. The tags of a completed container affect nothing.
+	endedTag = "heddle.ended="
+)
+
+func formatUse(u yarn.ContainerUse) string {
+	return fmt.Sprintf("%d,%d,%d", u.Millis, u.MemoryMBMillis, u.CPUMillis)
+}
+
+// parseUse gives zero, which is unknown, for a malformed text.
+func parseUse(text string) yarn.ContainerUse {
+	var use yarn.ContainerUse
+	for _, field := range []*int64{&use.Millis, &use.MemoryMBMillis, &use.CPUMillis} {
+		var number string
+		number, text, _ = strings.Cut(text, ",")
+		n, err := strconv.ParseUint(number, 10, 63)
+		if err != nil {
+			return yarn.ContainerUse{}
+		}
+		*field = int64(n)
+	}
+	return use
+}
+
+// containerUse gives what the last such attribute says, or else the earlier value.
+func containerUse(use yarn.ContainerUse, attributes ...*pb.StringStringMapProto) yarn.ContainerUse {
+	for _, a := range attributes {
+		if a.GetKey() == useKey {
+			use = parseUse(a.GetValue())
+		}
+	}
+	return use
+}
+
+func withEndedTag(c *yarn.NodeContainer) []string {
+	if c.State != yarn.ContainerComplete || c.Finished.IsZero() {
+		return c.Tags
+	}
+	return append(slices.Clip(c.Tags), fmt.Sprintf("%s%d,%s", endedTag, c.Finished.UnixMilli(), formatUse(c.Use)))
+}
+
+func takeEndedTag(c *yarn.NodeContainer) {
+	if c.State != yarn.ContainerComplete || len(c.Tags) == 0 {
+		return
+	}
+	value, found := strings.CutPrefix(c.Tags[len(c.Tags)-1], endedTag)
+	end, use, _ := strings.Cut(value, ",")
+	millis, err := strconv.ParseInt(end, 10, 64)
+	if found && err == nil {
+		c.Tags = c.Tags[:len(c.Tags)-1]
+		c.Finished = time.UnixMilli(millis)
+		c.Use = parseUse(use)
+	}
+}
