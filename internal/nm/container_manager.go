@@ -94,6 +94,7 @@ func newContainerManager(
 	m.disks.initChecker(settings.health, m.outOfBand.trigger)
 	settings.cache.Login = settings.account.Login
 	m.cache = localize.NewCache(m.disks.cacheRoots, settings.cache, log)
+	m.disks.cached = m.cache.Recover
 	m.images = oci.New(settings.images, settings.localDirs, settings.logDirs, m.disks.cacheRoots)
 	return m
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,9 +31,10 @@ type diskManager struct {
 	node       yarn.NodeID
 	localDirs  dirs.Roots
 	logDirs    dirs.Roots
-	launch     launch.Settings       // for killing the containers of an earlier run
-	retention  time.Duration         // of local logs
-	hasApp     func(yarn.AppID) bool // takes the containerManager's lock
+	launch     launch.Settings            // for killing the containers of an earlier run
+	retention  time.Duration              // of local logs
+	hasApp     func(yarn.AppID) bool      // takes the containerManager's lock
+	cached     func(root string) []string // recovers the cache under a local directory, and returns its paths
 	deletions  *deletionService
 	aggregator *logs.Aggregator
 	work       *sync.WaitGroup // the containerManager's
@@ -40,7 +42,7 @@ type diskManager struct {
 
 	health *health.Checker
 	locks  dirLocks
-	kept   dirs.Kept // the files that recovered containers and applications still need
+	kept   dirs.Kept // the files that recovered containers and applications still need; nil without recovery
 }
 
 // initChecker makes the health checker, which calls onChange when a directory fails or recovers. It touches no disk.
@@ -119,7 +121,11 @@ func (d *diskManager) prepareLocalDir(root string) error {
 	if err := launch.KillLeftovers(d.launch, dirs.Records(root), d.kept); err != nil {
 		d.log.Warn("cannot end the containers of an earlier run", "error", err)
 	}
-	err := d.sweep(root, d.kept)
+	kept := maps.Clone(d.kept)
+	if kept != nil {
+		kept.Add(d.cached(root)...)
+	}
+	err := d.sweep(root, kept)
 	if err == nil {
 		err = os.MkdirAll(dirs.Records(root), 0o700)
 	}

@@ -10,6 +10,7 @@
 //	<local>/usercache/<user>/bundles/<container>/        the OCI bundle and /tmp of a container in an image
 //	<local>/imagecache/<n>/                              layers and root file systems
 //	<local>/nmPrivate/                                   pids and exit codes
+//	<local>/nmPrivate/manifests/<n>                      what an archive was unpacked to
 //	<log>/<app>/<container>/                             LOG_DIRS
 package dirs
 
@@ -52,6 +53,9 @@ func (r Roots) Pick(n uint64, relative string) string {
 
 // Records is the directory of the pid and exit code files of containers, under one local root.
 func Records(root string) string { return filepath.Join(root, private) }
+
+// Manifests is the directory of the manifests of unpacked archives, under one local root.
+func Manifests(root string) string { return filepath.Join(root, private, "manifests") }
 
 // ImageCache is the directory of images, under one local root.
 func ImageCache(root string) string { return filepath.Join(root, imageCache) }

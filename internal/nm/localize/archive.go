@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-
-	"heddle/internal/nm/executor"
 )
 
 // The most that one archive may unpack to. A Python environment with CUDA has about 15 GiB in 150,000 files.
@@ -26,7 +24,6 @@ var (
 // limits before anything is written. Both the tar and the zip reader fail an entry that holds more than it declares.
 type unpacking struct {
 	*tree
-	reader        *executor.User // who opens the archive
 	declaredBytes uint64
 	entries       int
 }

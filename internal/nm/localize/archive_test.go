@@ -25,9 +25,9 @@ func TestAnArchivePastALimitIsRefusedBeforeItIsWritten(t *testing.T) {
 				u := c.start
 				u.tree = out
 				if format == "zip" {
-					return u.unzip(source)
+					return u.unzip(opened(t, source))
 				}
-				return u.untar(source, false)
+				return u.untar(opened(t, source))
 			})
 			written := map[string]int{"tar": 1, "zip": 0}[format]
 			if err == nil || !strings.Contains(err.Error(), want) || size != int64(3*written) || len(must(os.ReadDir(dir))) != written {
@@ -45,8 +45,9 @@ func BenchmarkUnpack(b *testing.B) {
 				entries[i] = fmt.Sprintf("lib/%d/%d=text", i/20, i)
 			}
 			must(0, os.WriteFile(source, zipOf(entries...), 0o600))
+			file := opened(b, source)
 			for b.Loop() {
-				must(fillTree(b.Context(), b.TempDir(), false, nil, func(out *tree) error { return (&unpacking{tree: out}).unzip(source) }))
+				must(fillTree(b.Context(), b.TempDir(), false, nil, func(out *tree) error { return (&unpacking{tree: out}).unzip(file) }))
 			}
 		})
 	}

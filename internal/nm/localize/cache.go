@@ -14,6 +14,8 @@
 // evicted. APPLICATION copies go with their application's directory. A full disk evicts every copy on it that no lease
 // holds.
 //
+// A user's PUBLIC and PRIVATE archives are also recognized by their content, under any path: see reuse.go.
+//
 // Hadoop: ResourceLocalizationService, LocalResourcesTrackerImpl and LocalCacheCleaner. There is no ContainerLocalizer
 // or PublicLocalizer, since every fetch runs in the node's own process. If containers run as their owners, it reads
 // file:// sources and writes all but PUBLIC copies with the owner's rights.
@@ -51,13 +53,14 @@ type Settings struct {
 }
 
 // Cache holds a node's localized resources. It is safe for concurrent use. It expects its directories to be empty at
-// first, except for the copies that are passed to Inherit.
+// first, except for the copies that Recover finds or that are passed to Inherit.
 type Cache struct {
 	roots    func() dirs.Roots
 	settings Settings
 	files    *dfs.Pool
 	log      *slog.Logger
 	work     sync.WaitGroup // fetches and removals
+	reusing  [64]sync.Mutex // by the digest of an archive; taken before mu
 
 	mu      sync.Mutex
 	entries map[resourceKey]*localizedResource
@@ -87,10 +90,15 @@ type localizedResource struct {
 	refCount    int           // the leases that hold it, or wait for it
 	idle        *list.Element // its element of Cache.idle, or nil
 
-	done chan struct{} // closed once the fields below are set
-	path string        // of the copy; empty until a fetch has succeeded
-	size int64
-	err  error
+	manifest     string        // the path of its manifest, if it should get one
+	origin       *origin       // nil unless it is a tree that can serve other requests for the same bytes
+	dispossessed []resourceKey // the latest requests that its tree has been taken from
+
+	done   chan struct{} // closed once the fields below are set
+	path   string        // of the copy; empty until a fetch has succeeded
+	size   int64
+	reused bool // it has come from an earlier tree
+	err    error
 }
 
 // NewCache keeps resources under the local roots. It asks at each fetch which are usable, and needs at least one.
@@ -150,6 +158,7 @@ func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, owner Owner) *lo
 		shared: r.Visibility == yarn.VisibilityPublic || r.Visibility == yarn.VisibilityPrivate,
 		dir:    filepath.Join(root, k.dir, strconv.FormatUint(c.serial, 10)),
 	}
+	e.manifest = manifestPath(root, e.dir)
 	c.entries[k] = e
 	c.work.Go(func() {
 		defer close(e.done)
@@ -161,11 +170,11 @@ func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, owner Owner) *lo
 			err = dirs.MakeUserDir(filepath.Join(root, owner.UserDir()), owner.RunAs)
 		}
 		if err == nil {
-			path, size, err = c.fetch(ctx, r, owner, e.dir)
+			path, size, err = c.fetch(ctx, r, owner, e)
 		}
 		keep := c.finishFetch(e, path, size, err)
 		if !keep {
-			c.deleteDir(e.dir)
+			c.deleteCopy(e)
 		}
 	})
 	return e
@@ -221,7 +230,7 @@ func (c *Cache) evict() {
 // discard drops an entry, and deletes its copy in the background.
 func (c *Cache) discard(e *localizedResource) {
 	c.unindex(e)
-	c.work.Go(func() { c.deleteDir(e.dir) })
+	c.work.Go(func() { c.deleteCopy(e) })
 }
 
 // unindex takes an entry out of the index, so that the next request starts afresh.
@@ -241,6 +250,13 @@ func (c *Cache) removeFromIdle(e *localizedResource) {
 		c.idle.Remove(e.idle)
 		e.idle = nil
 	}
+}
+
+func (c *Cache) deleteCopy(e *localizedResource) {
+	if e.manifest != "" {
+		_ = removeManifest(e.manifest) // one without its tree is ignored
+	}
+	c.deleteDir(e.dir)
 }
 
 func (c *Cache) deleteDir(dir string) {

@@ -47,7 +47,7 @@ func TestWhoReadsASourceUnderKerberos(t *testing.T) {
 		{"hdfs://" + foreign.Address + "/file", yarn.VisibilityPublic, nil, "", fs.ErrPermission},
 	} {
 		r := yarn.LocalResource{URL: must(c.settings.Files.Locate(test.url)), Type: yarn.ResourceFile, Visibility: test.visibility}
-		_, _, err := c.fetch(t.Context(), r, Owner{Owner: alice, Tokens: test.tokens}, t.TempDir())
+		_, _, err := c.fetch(t.Context(), r, Owner{Owner: alice, Tokens: test.tokens}, newEntry(t))
 		var callers []string
 		for _, call := range slices.Concat(own.TakeCalls(), foreign.TakeCalls()) {
 			_, caller, _ := strings.Cut(call, ": ")
@@ -75,7 +75,7 @@ func TestUnderKerberosANodeLendsItsKeysOnlyWhereItIsTold(t *testing.T) {
 		"s3a://bucket/shared/file": true, "viewfs://c/all/shared/file": true,
 		"s3a://bucket/shared-not/file": false, "s3a://bucket/shared/../file": false, "viewfs://c/all/file": false,
 	} {
-		_, _, err := c.fetch(t.Context(), publicAt(t, c, url, yarn.ResourceFile), Owner{Owner: alice}, t.TempDir())
+		_, _, err := c.fetch(t.Context(), publicAt(t, c, url, yarn.ResourceFile), Owner{Owner: alice}, newEntry(t))
 		if allowed && err != nil || !allowed && (!errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), keyShared)) {
 			t.Errorf("%s: got %v", url, err)
 		}

@@ -6,18 +6,19 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"heddle/internal/dfs/storage"
-	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
-// fetch copies or unpacks a resource into a new directory, and returns the copy's path and size. Hadoop: FSDownload.
-func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, owner Owner, dir string) (path string, size int64, err error) {
-	name := filepath.Base(filepath.Clean(r.URL.Path))
+// fetch copies or unpacks a resource into an entry's directory, and returns the copy's path and size. Hadoop: FSDownload.
+func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, owner Owner, e *localizedResource) (path string, size int64, err error) {
+	to := destination{dir: e.dir, name: filepath.Base(filepath.Clean(r.URL.Path)), public: r.Visibility == yarn.VisibilityPublic}
+	if !to.public {
+		to.writer = owner.RunAs
+	}
 	// All that follows is about the target of any mount table, so that the checks see its real parents and its real scheme.
 	r.URL, err = c.settings.Files.Target(r.URL)
 	if err != nil {
@@ -27,122 +28,71 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, owner Owner, di
 	if err != nil {
 		return "", 0, err
 	}
-	from, err := c.files.Open(ctx, r.URL, credentials)
+	files, err := c.files.Open(ctx, r.URL, credentials)
 	if err != nil {
 		return "", 0, err
 	}
-	defer from.Close()
-	if owner.RunAs != nil {
-		from = userSource{FS: from, url: r.URL, settings: c.settings.Files, user: owner.RunAs}
-	}
-	if err := checkSource(from, r, dir); err != nil {
+	defer files.Close()
+	from := userSource{FS: files, url: r.URL, settings: c.settings.Files, user: owner.RunAs}
+	info, err := checkSource(from, r, to.dir)
+	if err != nil {
 		return "", 0, err
 	}
 	source := filepath.Clean(r.URL.Path)
-	public := r.Visibility == yarn.VisibilityPublic
-	reader := owner.RunAs
-	writer := owner.RunAs
-	if public {
-		writer = nil
+	format, err := formatOf(r, to.name)
+	switch {
+	case err != nil:
+		return "", 0, err
+	case format == nil:
+		size, err = fillTree(ctx, to.dir, to.public, to.writer, func(out *tree) error { return out.copy(from, source, to.name) })
+		return to.path(), size, err
+	case info.IsDir():
+		return "", 0, errors.New("it is a directory with the name of an archive; make it a FILE, or rename it")
 	}
-	path = filepath.Join(dir, name)
-	unpack, err := unpacker(r, name)
+	file, err := from.Open(source)
 	if err != nil {
 		return "", 0, err
 	}
-	copySource := func(out *tree) error { return out.copy(from, source, name) }
-	if unpack == nil {
-		size, err = fillTree(ctx, dir, public, writer, copySource)
-		return path, size, err
+	defer file.Close()
+	archive, err := newArchiveSource(format, file)
+	switch {
+	case err != nil:
+	case e.shared && info.Size() >= minReusedBytes:
+		size, err = c.localizeArchive(ctx, e, archive, archive.key(owner, to.public, info.Size()), to)
+	default:
+		size, _, err = archive.unpack(ctx, to)
 	}
-	if r.URL.Scheme != "file" { // a zip is read out of order, which a remote file system does slowly
-		download := filepath.Join(dir, "download") // every archive's name has a suffix, so this cannot clash with it
-		defer func() { err = errors.Join(err, dirs.Remove(download)) }()
-		if _, err := fillTree(ctx, download, public, writer, copySource); err != nil {
-			return "", 0, err
-		}
-		source = filepath.Join(download, name)
-		reader = writer
-	}
-	// An archive becomes a directory of its own name, which no entry may leave.
-	size, err = fillTree(ctx, path, public, writer, func(out *tree) error {
-		return writer.Do(func() error { return unpack(&unpacking{tree: out, reader: reader}, source) })
-	})
-	return path, size, err
-}
-
-// unpacker returns the function that unpacks a resource, or nil if it is simply copied. The format follows from the
-// suffix of the source's name, never the link's.
-func unpacker(r yarn.LocalResource, name string) (func(out *unpacking, source string) error, error) {
-	lower := strings.ToLower(name)
-	switch suffix := filepath.Ext(lower); {
-	case r.Type != yarn.ResourceArchive && r.Type != yarn.ResourcePattern:
-		return nil, nil
-	case suffix == ".jar" && r.Type == yarn.ResourcePattern:
-		return jarUnpacker(r.Pattern, name)
-	case suffix == ".jar":
-		return func(out *unpacking, source string) error { return out.unjar(source, nil) }, nil
-	case suffix == ".zip":
-		return (*unpacking).unzip, nil
-	case suffix == ".tar" || suffix == ".tgz" || strings.HasSuffix(lower, ".tar.gz"):
-		return func(out *unpacking, source string) error { return out.untar(source, suffix != ".tar") }, nil
-	}
-	return nil, nil
-}
-
-// jarUnpacker unpacks a PATTERN resource: the entries that match the pattern, and the jar itself beside them.
-func jarUnpacker(pattern, name string) (func(out *unpacking, source string) error, error) {
-	var only *regexp.Regexp
-	if pattern != "" {
-		var err error
-		only, err = regexp.Compile("^(?:" + pattern + ")$")
-		if err != nil {
-			return nil, fmt.Errorf("its pattern %q is not usable: %w", pattern, err)
-		}
-	}
-	return func(out *unpacking, source string) error {
-		jar, err := out.reader.OpenRegular(source)
-		if err != nil {
-			return err
-		}
-		defer jar.Close()
-		if startsWithEntry(jar) { // if a launcher script comes first, Hadoop unpacks no entries, but still saves the jar
-			if err := out.unjar(source, only); err != nil {
-				return err
-			}
-		}
-		return out.file(name, jar, time.Time{}, false)
-	}, nil
+	return filepath.Join(e.dir, to.name), size, err
 }
 
 // checkSource checks that a resource's source exists, has the timestamp that the application gave, and may be copied
 // into dir. Hadoop: FSDownload.verifyAndCopy.
-func checkSource(from storage.FS, r yarn.LocalResource, dir string) error {
+func checkSource(from storage.FS, r yarn.LocalResource, dir string) (fs.FileInfo, error) {
 	if !filepath.IsAbs(r.URL.Path) {
-		return errors.New("the path is not absolute")
+		return nil, errors.New("the path is not absolute")
 	}
 	source := filepath.Clean(r.URL.Path)
 	isLocal := r.URL.Scheme == "file"
 	info, err := from.Stat(source)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && isLocal:
-		return errors.New("the file does not exist on this node")
+		return nil, errors.New("the file does not exist on this node")
 	case errors.Is(err, fs.ErrNotExist):
-		return errors.New("the file does not exist")
+		return nil, errors.New("the file does not exist")
 	case err != nil:
-		return err
+		return nil, err
 	case !info.IsDir() && !info.Mode().IsRegular():
-		return errors.New("it is neither a file nor a directory")
+		return nil, errors.New("it is neither a file nor a directory")
 	case isLocal && strings.HasPrefix(dir, strings.TrimSuffix(source, "/")+"/"):
-		return errors.New("it contains the node's own cache")
+		return nil, errors.New("it contains the node's own cache")
 	case info.ModTime().UnixMilli() != r.TimestampMS && storage.IsTimelessDir(r.URL.Scheme, info):
-		return errors.New("it is a directory on an object store, which has no modification time to check; pack it as an archive")
+		return nil, errors.New("it is a directory on an object store, which has no modification time to check; pack it as an archive")
 	case info.ModTime().UnixMilli() != r.TimestampMS:
-		return changedError(r, info)
+		return nil, changedError(r, info)
 	case r.Visibility == yarn.VisibilityPublic:
-		return checkPublic(from, source, info)
+		return info, checkPublic(from, source, info)
 	}
-	return nil
+	return info, nil
 }
 
 func changedError(r yarn.LocalResource, now fs.FileInfo) error {

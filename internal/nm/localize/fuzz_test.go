@@ -38,9 +38,12 @@ func unpackWithin(t *testing.T, archive []byte) {
 	size, _ := fillTree(t.Context(), dir, false, nil, func(out *tree) error { // a refusal must keep the same promises
 		nearlyFull := unpacking{tree: out, declaredBytes: maxUnpackedBytes - allowed, entries: maxEntries - 100}
 		if strings.HasPrefix(string(archive), "PK") {
-			return nearlyFull.unzip(source)
+			return nearlyFull.unzip(opened(t, source))
 		}
-		return nearlyFull.untar(source, strings.HasPrefix(string(archive), "\x1f\x8b"))
+		if strings.HasPrefix(string(archive), "\x1f\x8b") {
+			return nearlyFull.untarGzip(opened(t, source))
+		}
+		return nearlyFull.untar(opened(t, source))
 	})
 	if beside := must(os.ReadDir(top)); len(beside) != 2 || string(must(os.ReadFile(source))) != string(archive) || size > allowed {
 		t.Fatalf("wrote %d bytes, and left %v", size, beside)

@@ -79,7 +79,7 @@ func (l *Lease) add(ctx context.Context, owner Owner, link string, resource yarn
 	defer l.mu.Unlock()
 	l.held = append(l.held, e)
 	l.Paths[link] = e.path
-	if cached {
+	if cached || e.reused {
 		l.Counters.FilesCached++
 		l.Counters.BytesCached += e.size
 	} else {

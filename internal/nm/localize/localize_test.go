@@ -55,6 +55,16 @@ func newCache(t *testing.T, target int64) *Cache {
 	return c
 }
 
+func newEntry(t *testing.T) *localizedResource {
+	return &localizedResource{dir: filepath.Join(t.TempDir(), "copy")}
+}
+
+func opened(t testing.TB, path string) *os.File {
+	file := must(os.Open(path))
+	t.Cleanup(func() { _ = file.Close() })
+	return file
+}
+
 func resourceAt(path string, kind yarn.ResourceType) yarn.LocalResource {
 	return yarn.LocalResource{
 		URL: yarn.URL{Scheme: "file", Path: path, Port: -1}, Type: kind, Visibility: yarn.VisibilityPrivate,
@@ -300,7 +310,7 @@ func TestOneWhoLeavesDoesNotEndTheFetchForTheOthers(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := newCache(t, 0).fetch(ctx, r, Owner{Owner: dirs.Owner{User: "alice"}}, t.TempDir()); !errors.Is(err, context.Canceled) {
+	if _, _, err := newCache(t, 0).fetch(ctx, r, Owner{Owner: dirs.Owner{User: "alice"}}, newEntry(t)); !errors.Is(err, context.Canceled) {
 		t.Errorf("a fetch that nobody wants gave %v", err)
 	}
 }

@@ -22,17 +22,17 @@ func (c *Cache) DirsOf(owner dirs.Owner, resources map[string]yarn.LocalResource
 // free. It is for a full disk: otherwise idle PUBLIC and PRIVATE resources stay while the cache is within its target
 // size, and APPLICATION ones until their application finishes.
 func (c *Cache) Reclaim(root string) {
-	var unused []string
+	var unused []*localizedResource
 	c.mu.Lock()
 	for _, e := range c.entries {
 		isUnused := e.idle != nil || !e.shared && e.refCount == 0
 		if isUnused && e.under(root) {
 			c.unindex(e)
-			unused = append(unused, e.dir)
+			unused = append(unused, e)
 		}
 	}
 	c.mu.Unlock()
-	for _, dir := range unused {
-		c.deleteDir(dir)
+	for _, e := range unused {
+		c.deleteCopy(e)
 	}
 }

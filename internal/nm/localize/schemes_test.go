@@ -38,7 +38,7 @@ func TestASourceOnS3(t *testing.T) {
 	ok(t, server.Put("bucket", "dir/a.zip", zipOf("a=1")))
 	c := cacheWith(t, server.Settings())
 	archive := publicAt(t, c, "s3a://bucket/dir/a.zip", yarn.ResourceArchive)
-	path, _, err := c.fetch(t.Context(), archive, Owner{Owner: dirs.Owner{User: "alice"}}, filepath.Join(t.TempDir(), "copy"))
+	path, _, err := c.fetch(t.Context(), archive, Owner{Owner: dirs.Owner{User: "alice"}}, newEntry(t))
 	ok(t, err)
 	if got := string(must(os.ReadFile(path + "/a"))); got != "1" {
 		t.Errorf("the archive holds %q", got)
@@ -59,7 +59,7 @@ func TestASourceBehindAMountPoint(t *testing.T) {
 	c := cacheWith(t, map[string]string{"fs.viewfs.mounttable.c.link./a/b": "file://" + target})
 	c.roots = func() dirs.Roots { return dirs.Roots{target + "/local"} }
 	archive := publicAt(t, c, "viewfs://c/a/b/a.tgz", yarn.ResourceArchive)
-	path, _, err := c.fetch(t.Context(), archive, Owner{Owner: dirs.Owner{User: "alice"}}, filepath.Join(t.TempDir(), "copy"))
+	path, _, err := c.fetch(t.Context(), archive, Owner{Owner: dirs.Owner{User: "alice"}}, newEntry(t))
 	ok(t, err)
 	if got := string(must(os.ReadFile(path + "/a"))); got != "1" {
 		t.Errorf("the archive holds %q", got)

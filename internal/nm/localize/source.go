@@ -11,8 +11,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A userSource is a resource's file system, when containers run as another user than the node. It reads the node's own disks
-// with that user's rights, also where a mount table leads to them. Only Stat, ReadDir and Open may be called.
+// A userSource is a resource's file system. It reads the node's own disks with the rights of the user whom containers run as,
+// also where a mount table leads to them. Only Stat, ReadDir and Open may be called.
 type userSource struct {
 	storage.FS
 	url      yarn.URL

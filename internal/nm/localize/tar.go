@@ -4,11 +4,12 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
@@ -24,21 +25,20 @@ const (
 	typeSolarisHeader = 'X'
 )
 
-// untar gives the tree that GNU tar would, since Hadoop runs `gzip -dc | tar -x`. Hadoop: FileUtil.unTarUsingTar.
-func (t *unpacking) untar(source string, gzipped bool) error {
-	file, err := t.reader.OpenRegular(source)
+// untarGzip decompresses in a goroutine of its own, while this one writes the files.
+func (t *unpacking) untarGzip(source io.Reader) error {
+	unzipped, err := gzip.NewReader(bufio.NewReaderSize(source, 64<<10))
 	if err != nil {
-		return err
+		return fmt.Errorf("not a gzip file: %w; compress it with gzip, or name it .tar if it is not compressed", err)
 	}
-	defer file.Close()
-	stream := bufio.NewReaderSize(file, 64<<10)
-	if gzipped {
-		unzipped, err := gzip.NewReader(stream)
-		if err != nil {
-			return fmt.Errorf("not a gzip file: %w; compress it with gzip, or name it .tar if it is not compressed", err)
-		}
-		stream = bufio.NewReader(gzipMembers{unzipped})
-	}
+	ahead := newReadAhead(gzipMembers{unzipped})
+	defer ahead.stop()
+	return t.untar(ahead)
+}
+
+// untar gives the tree that GNU tar would, since Hadoop runs `gzip -dc | tar -x`. Hadoop: FileUtil.unTarUsingTar.
+func (t *unpacking) untar(source io.Reader) error {
+	stream := bufio.NewReader(source)
 	counted := &countingReader{in: stream}
 	archive := tar.NewReader(counted)
 	devices := map[string]bool{}

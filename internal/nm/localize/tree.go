@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,7 +27,7 @@ const copyStep = 16 << 20
 const maxLinks = 40
 
 // A tree is a directory being filled from an untrusted source. Nothing is written outside it.
-// Its methods take clean, relative paths.
+// Its methods take clean, relative paths. Several threads may call file at once, for new paths in directories that it has made.
 type tree struct {
 	ctx               context.Context // of the one fetch that the tree lives for
 	root              *os.Root
@@ -33,7 +35,7 @@ type tree struct {
 	writer            *executor.User // who owns all that is written
 	dirMode, fileMode fs.FileMode
 	dirs              map[string]bool // the directories, by their real paths
-	bytes             int64
+	bytes             atomic.Int64
 }
 
 // fillTree makes a directory, calls fill to write into it, and returns how many bytes were written.
@@ -56,7 +58,7 @@ func fillTree(ctx context.Context, dir string, public bool, writer *executor.Use
 	}
 	defer t.root.Close()
 	err = fill(t)
-	return t.bytes, err
+	return t.bytes.Load(), err
 }
 
 // locate makes the directories above a path, and returns the same path without links in them.
@@ -87,7 +89,7 @@ func (t *tree) resolve(dir string, links *int) (string, error) {
 	*links++
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("%q is a file, and so cannot hold another", dir)
+		return "", errNotADir(dir)
 	case filepath.IsAbs(target) || strings.Contains("/"+target+"/", "/../"):
 		return "", fmt.Errorf("%q is a link to %.300q, and nothing is written through a link that is absolute or has \"..\"", dir, target)
 	case *links > maxLinks:
@@ -96,6 +98,10 @@ func (t *tree) resolve(dir string, links *int) (string, error) {
 		return "", errPathTooLong
 	}
 	return t.resolve(filepath.Join(parent, target), links)
+}
+
+func errNotADir(path string) error {
+	return fmt.Errorf("%q is a file, and so cannot hold another", path)
 }
 
 // makeDir fails with fs.ErrExist if something other than a directory has the path.
@@ -137,10 +143,8 @@ func (t *tree) mkdir(name string) error {
 // still good. It reads the content with the caller's rights, since a remote file system's client needs the node's.
 func (t *tree) file(name string, content io.Reader, modified time.Time, sparse bool) error {
 	var out *os.File
-	var created string
 	err := t.writer.Do(func() error {
 		return t.createEntry(name, func(path string) (err error) {
-			created = path
 			out, err = t.root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, t.fileMode)
 			return err
 		})
@@ -151,42 +155,56 @@ func (t *tree) file(name string, content io.Reader, modified time.Time, sparse b
 	if sparse {
 		err = t.fillSparse(out, content)
 	} else {
-		err = t.fill(out, content)
+		_, err = t.fill(out, content)
 	}
-	if err := errors.Join(err, out.Close()); err != nil {
-		return err
+	if err == nil && !modified.IsZero() {
+		err = t.writer.Do(func() error { return setModTime(out, modified) })
 	}
-	return t.writer.Do(func() error { return t.root.Chtimes(created, time.Time{}, modified) })
+	return errors.Join(err, out.Close())
 }
 
-func (t *tree) fill(out io.Writer, content io.Reader) error {
+func (t *tree) fill(out io.Writer, content io.Reader) (size int64, err error) {
+	copyPart := copyBuffered
+	if _, isFile := content.(*os.File); isFile {
+		copyPart = io.Copy // the kernel copies, or shares the blocks if the file system can
+	}
 	for t.ctx.Err() == nil {
-		n, err := io.Copy(out, io.LimitReader(content, copyStep))
-		t.bytes += n
+		n, err := copyPart(out, io.LimitReader(content, copyStep))
+		size += n
+		t.bytes.Add(n)
 		if err != nil || n < copyStep {
-			return err
+			return size, err
 		}
 	}
-	return t.ctx.Err()
+	return size, t.ctx.Err()
 }
 
 func (t *tree) fillSparse(out *os.File, content io.Reader) error {
-	before := t.bytes
-	if err := t.fill(holeWriter{out}, content); err != nil {
+	size, err := t.fill(holeWriter{out}, content)
+	if err != nil {
 		return err
 	}
-	return out.Truncate(t.bytes - before) // it may end in a hole
+	return out.Truncate(size) // it may end in a hole
 }
 
-// A holeWriter leaves a hole in the place of a write that is all zeros.
+const holeBytes = 32 << 10
+
+// A holeWriter leaves a hole in the place of each block of holeBytes that is all zeros.
 type holeWriter struct{ file *os.File }
 
-func (w holeWriter) Write(p []byte) (int, error) {
-	if !isZero(p) {
-		return w.file.Write(p)
+func (w holeWriter) Write(p []byte) (written int, err error) {
+	for block := range slices.Chunk(p, holeBytes) {
+		if isZero(block) {
+			_, err = w.file.Seek(int64(len(block)), io.SeekCurrent)
+		} else {
+			_, err = w.file.Write(block)
+		}
+		if err != nil {
+			return written, err
+		}
+		written += len(block)
 	}
-	_, err := w.file.Seek(int64(len(p)), io.SeekCurrent)
-	return len(p), err
+	return written, nil
 }
 
 func isZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }

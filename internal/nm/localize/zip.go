@@ -5,16 +5,19 @@ import (
 	"bufio"
 	"cmp"
 	"compress/bzip2"
-	"compress/flate"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/flate"
 	"golang.org/x/text/encoding/unicode"
 
 	"heddle/internal/nm/localize/deflate64"
@@ -24,26 +27,22 @@ import (
 // holds its target. Hadoop also passes over directories, and makes only those that a file needs.
 
 // unzip gives the tree of Hadoop's FileUtil.unZip.
-func (t *unpacking) unzip(source string) error {
-	return t.unpackZip(source, func(entries []zipEntry) []zipEntry {
+func (t *unpacking) unzip(file *os.File) error {
+	return t.unpackZip(file, func(entries []zipEntry) []zipEntry {
 		decodeNames(entries)
 		return entries
 	})
 }
 
 // unjar gives the tree of Hadoop's RunJar.unJar: the entries that match only, or all of them if it is nil.
-func (t *unpacking) unjar(source string, only *regexp.Regexp) error {
-	return t.unpackZip(source, func(entries []zipEntry) []zipEntry {
+func (t *unpacking) unjar(file *os.File, only *regexp.Regexp) error {
+	return t.unpackZip(file, func(entries []zipEntry) []zipEntry {
 		return slices.DeleteFunc(withoutManifest(entries), func(e zipEntry) bool { return only != nil && !only.MatchString(e.name) })
 	})
 }
 
-func (t *unpacking) unpackZip(source string, prepare func([]zipEntry) []zipEntry) error {
-	file, err := t.reader.OpenRegular(source)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+// unpackZip makes the directories, and then has several threads write the files.
+func (t *unpacking) unpackZip(file *os.File, prepare func([]zipEntry) []zipEntry) error {
 	entries, err := listZip(file, *t)
 	if err != nil {
 		return err
@@ -55,30 +54,63 @@ func (t *unpacking) unpackZip(source string, prepare func([]zipEntry) []zipEntry
 			return entryError(entry.name, err)
 		}
 	}
-	var d decompressor
-	for _, entry := range entries {
-		if err := t.zipFile(file, entry, &d); err != nil {
+	paths := make([]string, len(entries))
+	last := make(map[string]int, len(entries)) // the entry that each path ends up with
+	for i, entry := range entries {
+		paths[i], err = t.placeZipEntry(entry, last)
+		if err != nil {
 			return entryError(entry.name, err)
 		}
+		last[paths[i]] = i
 	}
-	return nil
+	return inParallel(t.ctx, t.writer, len(entries), func(i int) error {
+		err := readZipEntry(file, entries[i], func(content io.Reader) error {
+			if last[paths[i]] == i {
+				return t.file(paths[i], content, entries[i].modified, false)
+			}
+			_, err := t.fill(io.Discard, content) // a later entry replaces it, but its checksum still counts
+			return err
+		})
+		if err != nil {
+			return entryError(entries[i].name, err)
+		}
+		return nil
+	})
 }
 
-func (t *unpacking) zipFile(file io.ReaderAt, entry zipEntry, d *decompressor) error {
+// placeZipEntry makes the directories above an entry, and returns its path. files has the paths of the earlier entries.
+func (t *unpacking) placeZipEntry(entry zipEntry, files map[string]int) (string, error) {
 	if err := t.admit(entry.name, entry.size); err != nil {
-		return err
+		return "", err
 	}
 	path, err := entryPath(entry.name)
 	if err != nil {
-		return err
+		return "", err
 	}
+	if t.dirs[path] {
+		return "", errors.New("it cannot replace an earlier entry: that is a directory")
+	}
+	for dir := filepath.Dir(path); !t.dirs[dir]; dir = filepath.Dir(dir) {
+		if _, isFile := files[dir]; isFile {
+			return "", errNotADir(dir)
+		}
+	}
+	return t.locate(path)
+}
+
+var decompressors = sync.Pool{New: func() any { return new(decompressor) }}
+
+// readZipEntry passes an entry's content to read, and then verifies its checksum.
+func readZipEntry(file io.ReaderAt, entry zipEntry, read func(content io.Reader) error) error {
+	d := decompressors.Get().(*decompressor)
+	defer decompressors.Put(d)
 	content, err := d.open(entry, d.buffer(io.NewSectionReader(file, entry.offset, int64(entry.compressedSize))))
 	if err != nil {
 		return err
 	}
 	sum := crc32.NewIEEE()
 	limited := &io.LimitedReader{R: io.TeeReader(content, sum), N: int64(entry.size)}
-	if err := t.file(path, limited, entry.modified, false); err != nil {
+	if err := read(limited); err != nil {
 		return err
 	}
 	if limited.N > 0 || sum.Sum32() != entry.crc {
@@ -126,13 +158,16 @@ func decodeNames(entries []zipEntry) {
 
 // A decompressor reads one entry at a time, and keeps its buffers for the next.
 type decompressor struct {
-	buffered bufio.Reader
+	buffered *bufio.Reader
 	inflater io.ReadCloser
 }
 
 func (d *decompressor) buffer(in io.Reader) *bufio.Reader {
+	if d.buffered == nil {
+		d.buffered = bufio.NewReaderSize(nil, 64<<10)
+	}
 	d.buffered.Reset(in)
-	return &d.buffered
+	return d.buffered
 }
 
 // The methods of compression that archive/zip has no name for.

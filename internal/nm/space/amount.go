@@ -73,6 +73,7 @@ func allocated(info fs.FileInfo) int64 {
 // measureTree measures a file or a directory tree. It follows no link, stays on one device, and leaves out what it
 // cannot read.
 func measureTree(ctx context.Context, path string, device uint64) (m measure) {
+	linked := map[uint64]bool{} // the inodes with several names that have been counted
 	visit := func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return ctx.Err()
@@ -82,7 +83,11 @@ func measureTree(ctx context.Context, path string, device uint64) (m measure) {
 		case err != nil:
 		case info.IsDir() && deviceOf(info) != device:
 			return fs.SkipDir
+		case linked[statOf(info).Ino]:
 		default:
+			if !info.IsDir() && statOf(info).Nlink > 1 {
+				linked[statOf(info).Ino] = true
+			}
 			m.amount = m.plus(amount{inBytes: allocated(info), inInodes: 1})
 			if info.ModTime().After(m.changed) {
 				m.changed = info.ModTime()
