@@ -158,55 +158,67 @@ func (c cluster) timeGet(ctx context.Context, u yarn.URL) (time.Duration, error)
 
 // timeLocalization fails unless the container finds the right bytes.
 func (c cluster) timeLocalization(ctx context.Context, u yarn.URL) (time.Duration, error) {
-	resource, err := c.describeResource(ctx, u)
+	files, err := dfs.NewPool(dfs.ReadSettings(conf.FromMap(c.S3.Settings()).Reader())).Open(ctx, u, storage.Credentials{User: "bench"})
 	if err != nil {
 		return 0, err
 	}
+	defer files.Close()
+	resource, err := describeResource(files, yarn.LocalResource{URL: u, Type: yarn.ResourceFile, Visibility: yarn.VisibilityApplication})
+	if err != nil {
+		return 0, err
+	}
+	command := fmt.Sprintf(`cmp copy '%s' && rm "$(readlink copy)"`, filepath.Join(c.Dir, u.Path))
+	took, _, err := c.timeContainer(ctx, map[string]yarn.LocalResource{"copy": resource}, command)
+	return took, err
+}
+
+// timeContainer measures from an application's submission to the start of its first container, and waits for its end. The command
+// must succeed. It may write files whose names start with $NOTE, which is returned.
+func (c cluster) timeContainer(
+	ctx context.Context, resources map[string]yarn.LocalResource, command string,
+) (took time.Duration, note string, err error) {
 	client := load.NewClient(c.addresses())
 	defer client.Close()
 	app, err := client.NewApplication(ctx)
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
-	note := filepath.Join(c.Dir, app.ID.String())
+	note = filepath.Join(c.Dir, app.ID.String())
 	start := time.Now()
 	err = client.ApplicationsClient.Submit(ctx, yarn.Submission{
 		ID: app.ID, Name: "localize", Queue: yarn.DefaultQueue, MaxAttempts: 1,
 		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}},
 		AM: yarn.ContainerLaunchContext{
-			Resources: map[string]yarn.LocalResource{"copy": resource},
-			Env:       map[string]string{"NOTE": note, "SOURCE": filepath.Join(c.Dir, u.Path)},
-			Command:   []string{`touch "$NOTE.started"; cmp copy "$SOURCE" && touch "$NOTE.same"; rm "$(readlink copy)"`},
+			Resources: resources,
+			Env:       map[string]string{"NOTE": note},
+			Command:   []string{`touch "$NOTE.started"; ` + command + ` && touch "$NOTE.succeeded"`},
 		},
 	})
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
-	var took time.Duration
 	err = load.Await(ctx, waitTimeout, func() (pending, failure error) {
-		report, err := client.App(ctx, app.ID)
 		if _, missing := os.Stat(note + ".started"); missing == nil && took == 0 {
 			took = time.Since(start)
 		}
+		report, err := client.App(ctx, app.ID)
 		if err != nil || !report.State.Ended() {
 			return errors.New("the application has not ended"), err
 		}
-		if _, missing := os.Stat(note + ".same"); missing != nil {
-			return nil, fmt.Errorf("the container did not find the file's content: %s", report.Diagnostics)
+		if _, missing := os.Stat(note + ".succeeded"); missing != nil {
+			return nil, fmt.Errorf("the container did not find what it should: %s", report.Diagnostics)
+		}
+		if took == 0 {
+			took = time.Since(start)
 		}
 		return nil, nil
 	})
-	return took, err
+	return took, note, err
 }
 
-func (c cluster) describeResource(ctx context.Context, u yarn.URL) (yarn.LocalResource, error) {
-	resource := yarn.LocalResource{URL: u, Type: yarn.ResourceFile, Visibility: yarn.VisibilityApplication}
-	files, err := dfs.NewPool(dfs.ReadSettings(conf.FromMap(c.S3.Settings()).Reader())).Open(ctx, u, storage.Credentials{User: "bench"})
-	if err != nil {
-		return resource, err
-	}
-	defer files.Close()
-	info, err := files.Stat(u.Path)
+// describeResource adds the size and time of a resource's source.
+func describeResource(files storage.FS, resource yarn.LocalResource) (yarn.LocalResource, error) {
+	info, err := files.Stat(resource.URL.Path)
 	if err != nil {
 		return resource, err
 	}

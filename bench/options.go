@@ -15,20 +15,21 @@ import (
 const heddleWarm = 5 * time.Second
 
 type options struct {
-	benchmarks []benchmark
-	kinds      []harness.Kind
-	policies   []policy
-	shape      load.Shape
-	apps       int
-	ended      int
-	runs       int
-	warm       time.Duration
-	measure    time.Duration
-	out        string
-	profile    bool
-	baseline   string // another binary of Heddle's, or empty
-	logs       []string
-	reference  string
+	benchmarks    []benchmark
+	kinds         []harness.Kind
+	policies      []policy
+	shape         load.Shape
+	apps          int
+	ended         int
+	environmentMB int
+	runs          int
+	warm          time.Duration
+	measure       time.Duration
+	out           string
+	profile       bool
+	baseline      string // another binary of Heddle's, or empty
+	logs          []string
+	reference     string
 }
 
 func parseOptions(args []string) (o options, err error) {
@@ -47,6 +48,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.DurationVar(&o.measure, "measure", 15*time.Second, "how long to count each side, in all of its runs")
 	flags.IntVar(&o.apps, "apps", 10_000, "live applications in failover, restart and listing")
 	flags.IntVar(&o.ended, "ended", 100_000, "ended applications in history")
+	flags.IntVar(&o.environmentMB, "environment-mb", 500, "size of the archive in environment")
 	flags.IntVar(&o.runs, "runs", 3, "runs to take the median of")
 	flags.StringVar(&o.out, "out", "bench/results", "folder for tables, plots and profiles; a relative one starts at the repository")
 	flags.BoolVar(&o.profile, "profile", false, "save CPU and heap profiles of Heddle's ResourceManager under each load")
