@@ -64,7 +64,7 @@ func setups() (all []map[string]string) {
 		"yarn.resourcemanager.ha.enabled": "true", "yarn.resourcemanager.ha.rm-ids": "ID,ID2", "yarn.resourcemanager.ha.id": "ID",
 		"yarn.resourcemanager.hostname.ID": "127.0.0.1", "yarn.resourcemanager.hostname.ID2": "127.0.0.2",
 		"yarn.resourcemanager.cluster-id": "c", "hadoop.zk.address": "127.0.0.1:2181", "hadoop.zk.ssl.enabled": "true",
-		"hadoop.proxyuser.USER.hosts": "*", "heddle.queue.root.max-wait-ms": "1000",
+		"hadoop.proxyuser.USER.hosts": "*", "heddle.queue.root.max-wait-ms": "1000", "heddle.queue.root.usage-half-life": "7d",
 		"yarn.resourcemanager.scheduler.monitor.enable": "true", "yarn.node-labels.enabled": "true",
 		"yarn.nodemanager.recovery.enabled": "true", "yarn.nodemanager.address": "127.0.0.1:45454",
 		"yarn.nodemanager.container-executor.class": "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor",

@@ -56,7 +56,7 @@ func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (s
 	if len(settings.Types) > 0 && !queues.Rules().AllDimensions {
 		warnOfUncountedTypes(r, settings.Types, isCapacity)
 	}
-	queues = sched.WithMaxWaits(queues, r)
+	queues = sched.WithQueueSettings(queues, r)
 	return queues, append(warnings, r.Warnings()...), r.Err()
 }
 

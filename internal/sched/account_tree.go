@@ -6,7 +6,8 @@ type accountTree struct {
 	policy     SharingPolicy
 	demand     *demandTracker
 	triggers   *triggers
-	dimensions int // the resource types in use
+	dimensions int         // the resource types in use
+	byUsage    *usageOrder // nil unless some queue has a usage half-life; it is then the policy too
 
 	inPass         bool       // a pass is reading the order, so queues are ranked as soon as they change
 	rankPending    []*Account // queues that have changed between passes; they and their ancestors are yet to be ranked
@@ -110,6 +111,10 @@ func (t *accountTree) publish(a *Account) (changed bool) {
 		}
 	case a.User != nil: // users are not ranked against each other: each competes with their best application
 		e = a.members.top()
+		if t.byUsage != nil && a.User.recent != nil { // except by recent usage
+			e.best = a
+			a.keyDirty = true
+		}
 	default:
 		e.sizes = a.members.top().sizes
 	}
@@ -133,6 +138,15 @@ func (t *accountTree) publishUp(a *Account) {
 		}
 		a = a.Parent
 	}
+}
+
+// firstApp returns the best application of a leaf that asks for one of the wanted sizes, or nil.
+func (t *accountTree) firstApp(leaf *Account, wanted sizeBitmap) *Account {
+	first := leaf.members.first(wanted)
+	if first != nil && first.App == nil {
+		return t.byUsage.firstApp(first, wanted)
+	}
+	return first
 }
 
 // updateKey asks the policy for a's Rank, if it may have changed.

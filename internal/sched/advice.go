@@ -15,6 +15,7 @@ type Advice struct {
 	Reserved yarn.Resource // the part of Used that is reserved, and not yet allocated
 	Owed     *Owed         // nil unless its queue is below its share while others are above theirs
 	Remedies []Remedy      // any one of them ends this wait
+	Recent   []RecentUsage // that decides its turn, from the root down
 
 	types      yarn.ResourceTypes
 	memoryOnly bool   // the policy counts no other resource
@@ -89,6 +90,9 @@ func (s *Scheduler) advise(k *Ask, w Wait, now time.Time, nameApp func(yarn.AppI
 		a.policy, _ = s.policy.(Adviser)
 		a.partition = k.account.Partition
 		a.findRemedies()
+		if s.tree.byUsage != nil {
+			a.Recent = s.tree.byUsage.explainUsage(k, w, now)
+		}
 	}
 	return a.Advice
 }

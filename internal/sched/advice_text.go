@@ -21,6 +21,9 @@ func (a Advice) Cause() string {
 	if a.Owed != nil {
 		text += a.owedSentence()
 	}
+	for _, level := range a.Recent {
+		text += level.sentence()
+	}
 	if a.Hopeless {
 		text += " Waiting will not help."
 	}

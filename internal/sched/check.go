@@ -163,13 +163,31 @@ func (c *checker) checkAccount(a *Account) {
 	if a.skipped || !a.heldHeadroom.IsZero() {
 		c.fail("%s is still skipped, or holds headroom, after a pass", name)
 	}
-	if a.published != 0 && !a.isUser() && (a.keyDirty || Rank(a.key[:len(Rank{})]) != c.s.policy.Rank(a)) {
-		c.fail("%s is ranked %v, and should be %v", name, a.key, c.s.policy.Rank(a))
+	isRanked := a.published != 0 && (!a.isUser() || a.recent() != nil)
+	if isRanked && (a.keyDirty || Rank(a.key[:len(Rank{})]) != c.s.tree.policy.Rank(a)) {
+		c.fail("%s is ranked %v, and should be %v", name, a.key, c.s.tree.policy.Rank(a))
 	}
+	c.checkRecentUsage(a, name)
 	rebuilt := tournamentTree{entries: slices.Clone(a.members.entries)}
 	rebuilt.rebuild()
 	if !slices.Equal(rebuilt.entries, a.members.entries) {
 		c.fail("the tournament tree of %s is out of date", name)
+	}
+}
+
+// checkRecentUsage checks that recent usage is counted exactly where there is a half-life, and at the right rate.
+func (c *checker) checkRecentUsage(a *Account, name string) {
+	o := c.s.tree.byUsage
+	r := a.recent()
+	isCounted := o != nil && a.App == nil && a.Parent != nil && o.group(a.Parent.Queue.Path) != nil
+	switch {
+	case isCounted != (r != nil):
+		c.fail("%s has recent usage and no half-life, or the reverse", name)
+	case r == nil:
+	case r.group != o.group(a.Parent.Queue.Path), !slices.Contains(r.group.members, r), !slices.Contains(r.accounts(), a):
+		c.fail("the recent usage of %s is not its own", name)
+	case !r.changed && o.hasChanged(r):
+		c.fail("the recent usage of %s grows by %v, which is not what it holds", name, r.held)
 	}
 }
 

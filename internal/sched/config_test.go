@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"heddle/internal/conf"
 	"heddle/internal/sched"
@@ -37,6 +38,7 @@ type queue struct {
 	parent     *queue
 	children   []*queue
 	order      string // fifo, fair or drf
+	halfLife   time.Duration
 
 	percent, maxPercent float32 // Capacity
 	userPercent, factor float32

@@ -32,6 +32,7 @@
 //
 //   - Each account keeps its members in a tournamentTree, by the [Rank] that the policy gives them. Nothing is sorted
 //     for a grant. Users are not ranked against each other: a leaf sees each user as that user's best application.
+//     The exception is a leaf with a usage half-life; see recent_usage_order.go.
 //   - Each distinct container size in demand has one bit of a sizeBitmap. A tournament tree keeps the union of the bits
 //     beneath each entry, so a search passes over all who ask only for sizes that fit nowhere.
 //   - A nodeIndex keeps the nodes in buckets, by their free resources.
@@ -150,6 +151,7 @@
 //	  intra-queue preemption                             IntraQueueCandidatesSelector, FSPreemptionThread
 //	Gangs                         gang*.go               nothing
 //	Backfill, expected starts     hold*.go, backfill.go  nothing
+//	Fair share with memory        recent_usage*.go       nothing
 //	Time limits                   time_limit.go          nothing
 //	Node labels                   partition.go           RMNodeLabelsManager
 //	Non-exclusive partitions      non_exclusive.go       SchedulingMode.IGNORE_PARTITION_EXCLUSIVITY

@@ -203,12 +203,18 @@ func (gs *gangScheduler) possibleSizes(p *Partition) (sizes sizeBitmap) {
 func (gs *gangScheduler) isInTurn(g *gang, wanted sizeBitmap) bool {
 	app := g.account()
 	leaf := app.Parent.Parent
-	if first := leaf.members.first(wanted); first != nil && first != app && gs.before(first, app) {
+	if first := gs.tree.firstApp(leaf, wanted); first != nil && first != app && gs.before(first, app) {
 		return false
 	}
 	for q := leaf; q.Parent != nil; q = q.Parent {
 		gs.tree.updateKey(q)
-		if first := q.Parent.members.first(wanted); first != nil && first != q && first.before(q) {
+		switch first := q.Parent.members.first(wanted); {
+		case first == nil, first == q:
+		case q.recent() != nil:
+			if gs.tree.byUsage.before(first, nil, q, app) {
+				return false
+			}
+		case first.before(q):
 			return false
 		}
 	}
@@ -217,9 +223,15 @@ func (gs *gangScheduler) isInTurn(g *gang, wanted sizeBitmap) bool {
 
 // before reports whether one application is served before another of the same partition, during a pass. Two in one leaf
 // that run no tasks yet go by priority and age alone. Fair ordering would otherwise put a gang behind every newcomer
-// whose AM is smaller, or has not started.
+// whose AM is smaller, or has not started. Recent usage, where it counts, comes before age.
 func (gs *gangScheduler) before(a, b *Account) bool {
-	if a.Queue == b.Queue && a.Used == a.AMUsed && b.Used == b.AMUsed {
+	runNoTasks := a.Queue == b.Queue && a.Used == a.AMUsed && b.Used == b.AMUsed
+	if byUsage := gs.tree.byUsage; byUsage != nil && (!runNoTasks || a.App.Priority == b.App.Priority) {
+		if ofA, ofB := branches(a, b); ofA != nil {
+			return byUsage.before(ofA, a, ofB, b)
+		}
+	}
+	if runNoTasks {
 		return cmp.Or(cmp.Compare(b.App.Priority, a.App.Priority), a.App.ID.Compare(b.App.ID)) < 0
 	}
 	if a.Queue != b.Queue {

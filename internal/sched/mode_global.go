@@ -278,7 +278,7 @@ func (g *globalMode) stopLeaf(leaf, app *Account, headroom yarn.Resource) (outco
 	case g.calc.fits(k.Size, leaf.Available()): // the queue that is short is further up
 		g.pass.skip(leaf)
 		return outOfHeadroom, headroom.Min(k.Size)
-	case g.pass.hasSkippedUnder(leaf), leaf.members.top().best != app, app.demand.open[0] != k:
+	case g.pass.hasSkippedUnder(leaf), g.pass.tree.firstApp(leaf, ^sizeBitmap(0)) != app, app.demand.open[0] != k:
 		// An ask before k may find a node later, without any change in this leaf that would unblock it.
 		g.pass.skip(leaf)
 	default:

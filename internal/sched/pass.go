@@ -104,7 +104,7 @@ func (p *pass) mayHoldHeadroom(k *Ask) bool {
 // container does not raise their usage. The result overLimit is then true.
 func (p *pass) nextApp(leaf *Account, mayUnreserve bool) (app *Account, overLimit bool) {
 	for {
-		app = leaf.members.first(p.wanted)
+		app = p.tree.firstApp(leaf, p.wanted)
 		if app == nil {
 			return nil, false
 		}

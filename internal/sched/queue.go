@@ -29,6 +29,9 @@ type Queue struct {
 	accounts []*Account // by Partition.Index
 	users    map[string]*User
 	waits    *QueueWaits // see CountedWaits
+
+	usageGroup *usageGroup  // of its children or users, if it has a usage half-life
+	recent     *recentUsage // its own, if its parent has one
 }
 
 // Account is the queue's account in the default partition.

@@ -27,6 +27,7 @@ type QueueView struct {
 	Partitions                        []PartitionView // in the order of ViewScope.Labels
 	Children                          []ChildView     // with ViewScope.Children
 	Declared                          Declared        // with ViewScope.Declared
+	Recent                            *RecentUsage    // with ViewScope.Users; nil unless its parent has a usage half-life
 	Waits                             *QueueWaits     // with ViewScope.Waits; nil if nothing has waited in it
 }
 
@@ -52,6 +53,7 @@ type UserView struct {
 	Name                               string
 	Apps                               int // in all partitions
 	Used, Allocated, Reserved, Pending yarn.Resource
+	Recent                             *RecentUsage // nil unless the leaf has a usage half-life
 	UserLimits
 }
 
@@ -101,6 +103,9 @@ func (s *Scheduler) ViewQueue(q *Queue, scope ViewScope, view *QueueView, lock R
 	}
 	if scope.Stats {
 		view.Stats = s.Stats(q)
+	}
+	if scope.Users {
+		view.Recent = recentUsageOf(q.Account())
 	}
 	if scope.Waits {
 		view.Waits = q.waits.clone()
@@ -178,6 +183,7 @@ func (s *Scheduler) viewUser(account *Account) UserView {
 		Allocated:  s.Allocated(account),
 		Reserved:   account.Reserved,
 		Pending:    account.Pending,
+		Recent:     recentUsageOf(account),
 		UserLimits: s.Policy().UserLimits(account),
 	}
 }

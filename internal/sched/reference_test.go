@@ -16,6 +16,7 @@ type reference struct {
 	*testConfig
 	cluster yarn.Resource
 	nodes   int
+	history refHistory
 }
 
 // queueState is what the reference knows of a queue. All but apps is worked out afresh for each offer.
@@ -204,6 +205,9 @@ func (r *reference) recompute(q *queue) {
 		q.demand = q.demand.Add(a.used).Add(a.pending)
 		q.reservations += a.reservations
 		a.rank = r.rankApp(a, a.rank[:0])
+		if q.halfLife > 0 {
+			a.rank = r.rankAppByUsage(a, a.rank)
+		}
 	}
 	for _, child := range q.children {
 		r.recompute(child)
@@ -211,6 +215,9 @@ func (r *reference) recompute(q *queue) {
 		q.demand = q.demand.Add(child.demand)
 		q.reservations += child.reservations
 		child.rank = r.rankQueue(child, child.rank[:0])
+		if q.halfLife > 0 {
+			child.rank = r.rankQueueByUsage(child, child.rank)
+		}
 	}
 	slices.SortFunc(q.apps, func(a, b *refApp) int { return cmp.Or(slices.Compare(a.rank, b.rank), a.seq-b.seq) })
 	q.sorted = append(q.sorted[:0], q.children...)

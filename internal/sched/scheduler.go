@@ -56,7 +56,8 @@ func New(settings Settings, config Config, epoch int64) *Scheduler {
 		settings.NewContainer = func() *Container { return new(Container) }
 	}
 	s := &Scheduler{settings: settings, queues: map[string]*Queue{}}
-	config, s.maxWaits = splitMaxWaits(config)
+	config, perQueue := splitQueueSettings(config)
+	s.maxWaits = perQueue.maxWaits
 	s.rules = settings.override(config.Rules())
 	s.calc = newCalculator(s.rules, settings.MinSize)
 	s.nodes = newNodeTracker(&s.calc, &s.triggers, settings.Pack)
@@ -64,6 +65,7 @@ func New(settings Settings, config Config, epoch int64) *Scheduler {
 	s.root = s.AddQueue(nil, RootName)
 	s.policy = config.NewPolicy(s)
 	s.buildParts(epoch)
+	s.setHalfLives(perQueue.halfLives)
 	return s
 }
 
@@ -122,6 +124,10 @@ func (s *Scheduler) Policy() Policy {
 func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake time.Time) {
 	clear(s.committer.grants)
 	s.committer.startBatch()
+	byUsage := s.tree.byUsage
+	if byUsage != nil {
+		byUsage.beginTurn(now)
+	}
 	if s.paused {
 		return nil, time.Time{}
 	}
@@ -144,6 +150,9 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 		if s.gangs.hasUnseenChange() || s.triggers.changed {
 			wake = now
 		}
+	}
+	if byUsage != nil {
+		wake = earliest(wake, byUsage.endTurn())
 	}
 	if !s.gangs.isIdle() {
 		if !s.preemption.fastForwarded { // a simulation shows no estimates
@@ -170,6 +179,10 @@ func (s *Scheduler) Heartbeat(n *Node, now time.Time) []Grant {
 		return nil
 	}
 	s.ensureLimits()
+	if byUsage := s.tree.byUsage; byUsage != nil {
+		byUsage.beginTurn(now)
+		defer byUsage.settle()
+	}
 	s.holds.now = now
 	s.serveHolds()
 	s.blockedAMs.recheck(now)
@@ -209,6 +222,9 @@ func (s *Scheduler) ensureLimits() {
 	s.limitsInvalid = false
 	s.holds.reshape()
 	s.policy.UpdateLimits()
+	if s.tree.byUsage != nil {
+		s.tree.byUsage.bind()
+	}
 	for _, p := range s.partitions {
 		s.tree.republishAll(p.root)
 	}
@@ -216,7 +232,7 @@ func (s *Scheduler) ensureLimits() {
 
 // Compatible reports why Reconfigure would refuse the settings, if it would.
 func (s *Scheduler) Compatible(config Config, lock ReadLock) error {
-	config, _ = splitMaxWaits(config)
+	config, _ = splitQueueSettings(config)
 	return s.Policy().Compatible(config, lock)
 }
 
@@ -225,9 +241,11 @@ func (s *Scheduler) Reconfigure(config Config) error {
 	if err := s.Compatible(config, NoLock); err != nil {
 		return err
 	}
-	config, s.maxWaits = splitMaxWaits(config)
+	config, perQueue := splitQueueSettings(config)
+	s.maxWaits = perQueue.maxWaits
 	s.preemption.resetSchedule()
 	s.policy.Reconfigure(config)
+	s.setHalfLives(perQueue.halfLives)
 	s.InvalidateLimits()
 	s.ensureLimits()
 	return nil
@@ -241,6 +259,9 @@ func (s *Scheduler) BeginTurn() { s.reading = false }
 func (s *Scheduler) EndTurn() {
 	for s.limitsInvalid { // an activation may invalidate them again
 		s.ensureLimits()
+	}
+	if s.tree.byUsage != nil { // preemption comes after Schedule
+		s.tree.byUsage.settle()
 	}
 	s.reading = true
 }

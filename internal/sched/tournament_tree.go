@@ -10,7 +10,7 @@ type tournamentTree struct {
 }
 
 // A treeEntry is one node of a tournamentTree. One with no sizes is not a candidate. In a user's slot, best is that
-// user's best application.
+// user's best application, or the user where the leaf orders by recent usage.
 type treeEntry struct {
 	best  *Account
 	sizes sizeBitmap
@@ -89,7 +89,7 @@ func (t *tournamentTree) top() treeEntry {
 	return t.entries[1]
 }
 
-// first returns the best queue or application that asks for one of the wanted sizes, or nil.
+// first returns the best queue, application or user (see treeEntry) that asks for one of the wanted sizes, or nil.
 func (t *tournamentTree) first(wanted sizeBitmap) *Account {
 	if len(t.entries) == 0 {
 		return nil

@@ -38,7 +38,7 @@ type trial struct {
 	story  strings.Builder
 	apps   []*refApp
 	live   []*refNode
-	made   struct{ apps, nodes int }
+	made   struct{ apps, nodes, refreshes int }
 }
 
 func newTrial(t *testing.T, seed uint64, mode, settings string) *trial {
@@ -205,6 +205,7 @@ func (x *trial) prioritise(a *refApp) {
 }
 
 func (x *trial) refresh() {
+	x.made.refreshes++
 	x.shuffleLimits(x.r)
 	if out := x.do("%srefresh", x.steps()); out != "" {
 		x.t.Fatal(out)

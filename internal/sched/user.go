@@ -11,6 +11,7 @@ type User struct {
 	inline         [4]treeEntry // backs defaultAccount's tournament tree while it is small, which saves a cache miss in each change
 	defaultAccount Account      // the first of accounts
 	accounts       []*Account
+	recent         *recentUsage // nil unless the leaf has a usage half-life
 }
 
 // Account is the user's account in the default partition.

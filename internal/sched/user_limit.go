@@ -22,8 +22,9 @@ const presentBit = otherSizes
 // rises above it.
 func (t *accountTree) blockUser(user *Account) {
 	overLimit := &user.Parent.usersOverLimit
-	t.updateKey(user)
 	user.overLimitSlot = overLimit.add(user)
+	user.keyDirty = user.keyDirty || t.byUsage != nil // its key may be its turn
+	t.updateKey(user)
 	overLimit.set(user.overLimitSlot, treeEntry{user, presentBit})
 	t.publishUp(user)
 }

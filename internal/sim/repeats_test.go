@@ -78,7 +78,11 @@ func everyTimer(t *testing.T) map[string][]string {
 }
 
 func TestLeavingOutIdleTimeChangesNothing(t *testing.T) {
+	all := everyTimer(t)
 	for name, settings := range everyTimer(t) {
+		all[name+", with half-lives"] = append(settings, "heddle.queue.root.usage-half-life=5m", "heddle.queue.root.a.usage-half-life=2m")
+	}
+	for name, settings := range all {
 		t.Run(name, func(t *testing.T) {
 			for seed := range *workloads {
 				text := randomWorkload(seed)

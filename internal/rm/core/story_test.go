@@ -194,7 +194,7 @@ func (s *story) start(c command, restart bool) {
 // queues builds equal queues that may each take the whole cluster, and run as many applications as apps= allows.
 // Words that start with "root." are Capacity's own properties, and with preempt=yes Fair preempts for fair share at once.
 func (s *story) queues(c command, settings sched.Settings) sched.Config {
-	return sched.WithMaxWaits(s.policyQueues(c, settings), conf.FromMap(c.options).Reader())
+	return sched.WithQueueSettings(s.policyQueues(c, settings), conf.FromMap(c.options).Reader())
 }
 
 func (s *story) policyQueues(c command, settings sched.Settings) sched.Config {

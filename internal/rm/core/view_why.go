@@ -19,6 +19,7 @@ type Explanation struct {
 	Remedies   []sched.Remedy
 	Sentence   string // the cause and the remedies
 	Owed       *sched.Owed
+	Recent     []sched.RecentUsage
 	AheadName  string // of Wait.Ahead, which is zero if it is hidden from the viewer
 	MemoryOnly bool   // the policy counts no other resource
 	Holders    []Holder
@@ -47,6 +48,7 @@ func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched
 		e.Remedies = advice.Remedies
 		e.Sentence = sched.WithRemedies(e.Cause, e.Remedies)
 		e.Owed = advice.Owed
+		e.Recent = advice.Recent
 		e.MemoryOnly = advice.MemoryOnly()
 		waited.add(e.Wait.Reason, a.unsampled(now))
 	}

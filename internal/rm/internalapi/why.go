@@ -45,6 +45,8 @@ type Waiting struct {
 	Owed         *Owed    `json:"owed,omitempty"`
 	MemoryOnly   bool     `json:"memoryOnly,omitempty"` // the scheduler counts no other resource of the amounts
 
+	RecentUsage []RecentUsage `json:"recentUsage,omitempty"` // that decides its turn, from the root down
+
 	Gang *Gang `json:"gang,omitempty"`
 	// ExpectedStart is when time limits will have made room. It is absent if they do not say, and Message then says why.
 	ExpectedStart time.Time `json:"expectedStart,omitzero"`
@@ -79,6 +81,36 @@ type Share struct {
 	Queue string  `json:"queue"`
 	Holds Amounts `json:"holds,omitempty"`
 	Share Amounts `json:"share,omitempty"`
+}
+
+// RecentUsage is the figures by which a queue that has a usage half-life orders one of its children or users.
+type RecentUsage struct {
+	Queue           string  `json:"queue"`
+	Child           string  `json:"child,omitempty"`
+	User            string  `json:"user,omitempty"`
+	HalfLifeSeconds float64 `json:"halfLifeSeconds"`
+	ResourceSeconds Amounts `json:"resourceSeconds,omitempty"`
+	Share           float64 `json:"share"`
+	LeastShare      float64 `json:"leastShare"` // among those that wait
+	PenaltySeconds  float64 `json:"penaltySeconds"`
+	WaitedSeconds   float64 `json:"waitedSeconds"`
+}
+
+func recentUsageOf(u sched.RecentUsage, types yarn.ResourceTypes) RecentUsage {
+	var seconds yarn.Resource
+	for i, amount := range u.Seconds {
+		seconds[i] = int64(amount)
+	}
+	recent := RecentUsage{
+		Queue: u.Queue, HalfLifeSeconds: u.HalfLife.Seconds(), ResourceSeconds: amounts(seconds, types),
+		Share: u.Share, LeastShare: u.LeastShare, PenaltySeconds: u.Penalty.Seconds(), WaitedSeconds: u.Waited.Seconds(),
+	}
+	if u.IsUser {
+		recent.User = u.Name
+	} else {
+		recent.Child = u.Name
+	}
+	return recent
 }
 
 // Gang is the containers that wait to be granted in one step.
@@ -173,6 +205,9 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 			remedy.Settings = append(remedy.Settings, Setting(change))
 		}
 		waiting.Advice = append(waiting.Advice, remedy)
+	}
+	for _, u := range e.Recent {
+		waiting.RecentUsage = append(waiting.RecentUsage, recentUsageOf(u, types))
 	}
 	if e.Owed != nil {
 		waiting.Owed = &Owed{Share: shareOf(e.Owed.QueueShare, types)}

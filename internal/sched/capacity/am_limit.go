@@ -32,7 +32,7 @@ func (p *policy) activateApplications(q *queue) {
 		return ams.activeApps == 0 || p.s.Fits(a.user.amUsed.Add(a.AMSize), q.userAMLimit(limit, a.user.weight.value, users))
 	}
 	if ams.pending.anySize(fitsQueue) {
-		ams.pending.admit(func(a *app) bool { return fitsQueue(a.AMSize) && fitsUser(a) }, p.activate)
+		ams.pending.admit(p.s, func(a *app) bool { return fitsQueue(a.AMSize) && fitsUser(a) }, p.activate)
 	}
 }
 

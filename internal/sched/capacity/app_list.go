@@ -1,9 +1,11 @@
 package capacity
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -75,13 +77,18 @@ func (l *appList) anySize(test func(yarn.Resource) bool) bool {
 }
 
 // admit removes, in order, each application that fits, and calls take on it. Taking one must never make another fit.
-// The order is total, so the result does not depend on the map's order.
-func (l *appList) admit(fits func(*app) bool, take func(*app)) {
+// The order is total, so the result does not depend on the map's order. With usage half-lives it may not be, so the
+// groups are sorted first.
+func (l *appList) admit(s *sched.Scheduler, fits func(*app) bool, take func(*app)) {
 	next := groupHeap{order: l.order}
 	for _, group := range l.groups {
 		if fits(group.apps[0]) {
 			next.groups = append(next.groups, group)
 		}
+	}
+	if s.RemembersUsage() {
+		slices.SortFunc(next.groups, func(a, b *appGroup) int { return l.order(a.apps[0], b.apps[0]) })
+		next.order = l.orderByUsage(s)
 	}
 	heap.Init(&next)
 	for next.Len() > 0 {
@@ -93,6 +100,16 @@ func (l *appList) admit(fits func(*app) bool, take func(*app)) {
 				heap.Push(&next, group)
 			}
 		}
+	}
+}
+
+// orderByUsage is the list's order with the turns of users and queues before age, and after recovery and priority.
+func (l *appList) orderByUsage(s *sched.Scheduler) func(a, b *app) int {
+	return func(a, b *app) int {
+		if a.recovered != b.recovered || a.priority != b.priority && a.leaf == b.leaf {
+			return l.order(a, b)
+		}
+		return cmp.Or(s.CompareByUsage(a.App, b.App), l.order(a, b))
 	}
 }
 

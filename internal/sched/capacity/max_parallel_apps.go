@@ -39,7 +39,7 @@ func (p *policy) countRunnable(a *app, change int) {
 
 // admitNonRunnable makes runnable, oldest first, every application that the limits now allow.
 func (p *policy) admitNonRunnable() {
-	p.nonRunnable.admit(func(a *app) bool {
+	p.nonRunnable.admit(p.s, func(a *app) bool {
 		full, _ := p.atParallelLimit(a)
 		return !full
 	}, func(a *app) {

@@ -25,6 +25,7 @@ type interQueueSelector struct {
 	target         func(*queue) yarn.Resource // up to which a claimant gains
 	retained       func(*queue) yarn.Resource // down to which a victim loses
 	byPriority     bool
+	byUsage        bool // it spares the victims whom the order by recent usage would give the containers back
 
 	sorted     bool                   // VictimApps has filtered and sorted victimLeaves
 	userShares map[*queue]assignments // each claimant's target, divided among its users
@@ -39,6 +40,9 @@ type interQueueSelector struct {
 //     queues of lower priority.
 //  4. With preemption-to-balance-queue-after-satisfied, leaves below their ideal assignment take from leaves above
 //     theirs.
+//
+// With usage half-lives, a guarantee is first taken back from those who have used more lately, and balancing takes only
+// from them.
 func (c *roundState) interQueueSelectors() (selectors []sched.CandidateSelector) {
 	add := func(sel interQueueSelector) {
 		if len(sel.claimantLeaves) > 0 && len(sel.victimLeaves) > 0 {
@@ -59,6 +63,17 @@ func (c *roundState) interQueueSelectors() (selectors []sched.CandidateSelector)
 	guaranteed := func(q *queue) yarn.Resource { return q.guaranteed }
 	idealOrGuaranteed := func(q *queue) yarn.Resource { return c.ideal(q).Max(q.guaranteed) }
 
+	if c.s.RemembersUsage() {
+		add(interQueueSelector{
+			wait:           c.settings.waitBeforeKill,
+			cause:          "is in a queue below its guaranteed capacity",
+			claimantLeaves: underserved,
+			victimLeaves:   filterQueues(overGuaranteed, (*queue).isOrderedByUsage),
+			target:         guaranteed,
+			retained:       guaranteed,
+			byUsage:        true,
+		})
+	}
 	for _, retained := range []func(*queue) yarn.Resource{idealOrGuaranteed, guaranteed} {
 		add(interQueueSelector{
 			wait:           c.settings.waitBeforeKill,
@@ -88,6 +103,7 @@ func (c *roundState) interQueueSelectors() (selectors []sched.CandidateSelector)
 			victimLeaves:   overGuaranteed,
 			target:         c.ideal,
 			retained:       idealOrGuaranteed,
+			byUsage:        true,
 		})
 	}
 	return selectors
@@ -159,6 +175,9 @@ func (sel *interQueueSelector) VictimApps(k *sched.Ask) iter.Seq[*sched.Account]
 				if !sel.mustGiveUp(q, leafOf(k.Account()), sel.round.Allocated(q.account)) {
 					break
 				}
+				if sel.isSpared(a.App, k) {
+					break
+				}
 				mayMark := sel.MayMark(a, k)
 				if !mayMark {
 					break
@@ -184,7 +203,14 @@ func (sel *interQueueSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool
 	if c.AM && (sel.byPriority || !sel.calc.less(times(q.guaranteed, q.maxAMPercent), sel.round.AMAllocated(q.account))) {
 		return false
 	}
+	if sel.isSpared(c.App, k) {
+		return false
+	}
 	return !q.preemptionDisabled && (sel.byPriority || sel.beyondDeadZone(q)) && sel.mustGiveUp(q, leafOf(k.Account()), c.Size)
+}
+
+func (sel *interQueueSelector) isSpared(victim *sched.App, k *sched.Ask) bool {
+	return sel.byUsage && !sel.s.UsageAllowsPreemption(k.App, victim)
 }
 
 // mustGiveUp reports whether the leaf from must give up resources of the kinds in size to the leaf to. It must hold

@@ -154,25 +154,28 @@ func (l *waitList) count(change int) {
 	}
 }
 
-// activateWaiting follows the end of one application under the counters. It activates waiting ones, oldest first, and
+// activateWaiting follows the end of one application under the counters. It activates waiting ones, in order, and
 // moves a list that another counter still blocks to that counter. Each counter has gained only one free slot, and an
 // activation fills it again, so the rest of a list always has a full counter to attach to.
 func (p *policy) activateWaiting(counters []*appCounter) {
 	for {
-		var oldest *sched.App
+		var next *sched.App
 		for _, counter := range counters {
-			if !counter.full() && len(counter.blocked) > 0 && (oldest == nil || compareAge(counter.blocked[0], oldest) < 0) {
-				oldest = counter.blocked[0]
+			if counter.full() || len(counter.blocked) == 0 {
+				continue
+			}
+			if first := p.firstBlocked(counter); next == nil || p.activatesBefore(first, next) {
+				next = first
 			}
 		}
-		if oldest == nil {
+		if next == nil {
 			return
 		}
-		l := waitListOf(oldest)
+		l := waitListOf(next)
 		l.detach()
 		if l.blockingCounter() == nil {
-			l.waiting.remove(oldest)
-			p.activate(oldest)
+			l.waiting.remove(next)
+			p.activate(next)
 		}
 		l.attach()
 	}

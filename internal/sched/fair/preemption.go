@@ -55,7 +55,8 @@ func (p *policy) MayLose(app *sched.Account, more yarn.Resource) bool {
 // MayTakeFrom implements sched.Preemptor. The application must stay within a share for which its queue preempts.
 func (p *policy) MayTakeFrom(app *sched.Account, more yarn.Resource, victim *sched.Account) bool {
 	q := queueOf(app.Queue)
-	withinFairShare := p.magnitude(q, app.Used.Add(more)) <= q.preemption.fairShareThreshold*p.appFairShare(app.App)
+	withinFairShare := p.magnitude(q, app.Used.Add(more)) <= q.preemption.fairShareThreshold*p.appFairShare(app.App) &&
+		p.s.UsageAllowsPreemption(app.App, victim.App)
 	withinMinShare := app.Queue != victim.Queue && p.IsGuaranteed(app, more)
 	return q.preemption.fairShareTimeout != never && withinFairShare || q.preemption.minShareTimeout != never && withinMinShare
 }
@@ -244,6 +245,8 @@ func (sel *starvationSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool
 	case c.AM && !sel.config.preemption.preemptsAMsOf(q.path):
 		return false
 	case remaining(c.Account()) < sel.appFairShare(c.App):
+		return false
+	case sel.kind == fairShareOnly && !sel.s.UsageAllowsPreemption(k.App, c.App):
 		return false
 	case c.App.Queue == k.App.Queue:
 		return sel.kind == fairShareOnly // it would not help a leaf toward its minimum share

@@ -72,6 +72,12 @@ func (p *Player) read() (settings sched.Settings, config sched.Config, warnings 
 		return settings, nil, nil, p.withoutSiteLines(err)
 	}
 	config, warnings, err = p.load(c, settings)
+	if err == nil {
+		r = c.Reader()
+		config = sched.WithQueueSettings(config, r)
+		warnings = append(warnings, r.Warnings()...)
+		err = r.Err()
+	}
 	return settings, config, warnings, p.withoutSiteLines(err)
 }
 

@@ -105,7 +105,11 @@ func loadPolicies(t *testing.T) []policy {
 func addVersion[C sched.Config](t *testing.T, p *policy, load schedtest.Loader[C], values map[string]string, preempts bool) {
 	if preempts {
 		values["heddle.queue.root.c.max-wait-ms"] = "4000"
+		values["heddle.queue.root.a.usage-half-life"] = "20s"
 		addVersion(t, p, load, maps.Clone(values), false)
+		if len(p.versions)%4 == 0 { // so one version that preempts orders its queues by recent usage, and one does not
+			values["heddle.queue.root.usage-half-life"] = "5s"
+		}
 		maps.Copy(values, preempting)
 	}
 	c := conf.FromMap(values)
@@ -113,5 +117,5 @@ func addVersion[C sched.Config](t *testing.T, p *policy, load schedtest.Loader[C
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.versions = append(p.versions, version{sched.WithMaxWaits(config, c.Reader()), preempts})
+	p.versions = append(p.versions, version{sched.WithQueueSettings(config, c.Reader()), preempts})
 }
