@@ -106,11 +106,7 @@ func withCluster(ctx context.Context, who string, options local.Options, use fun
 // withClusterFor calls use while a local cluster runs. who is the command in whose name notices are printed. If a daemon
 // has failed, its error is returned in place of use's, since it is the cause.
 func withClusterFor(ctx context.Context, who string, options local.Options, life clusterLife, use func(*local.Cluster) error) error {
-	why := "has died; nohup would keep it running"
-	if life.dieWithParent {
-		why = "has ended"
-	}
-	stop := sync.OnceFunc(func() { stopAbandoned(who, why) })
+	stop := sync.OnceFunc(func() { stopAbandoned(who, life) })
 	local.WatchParent(life.oneJob, stop)
 	if life.dieWithParent {
 		local.OnParentExit(stop)
@@ -129,8 +125,13 @@ func withClusterFor(ctx context.Context, who string, options local.Options, life
 
 // stopAbandoned is called when the process that started us has died. It sends this process SIGTERM. If the user's command
 // ignores that, it exits after a timeout and leaves the rest to the watchdog.
-func stopAbandoned(who, why string) {
-	const timeout = 5 * time.Second
+func stopAbandoned(who string, life clusterLife) {
+	timeout := 5 * time.Second
+	why := "has died; nohup would keep it running"
+	if life.dieWithParent {
+		timeout += local.ClientGrace
+		why = "has ended"
+	}
 	time.AfterFunc(timeout, func() { os.Exit(128 + int(syscall.SIGTERM)) })
 	notef(who, "stopping, because the process that started it %s", why)
 	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // a process may always signal itself
