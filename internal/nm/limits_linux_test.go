@@ -162,6 +162,29 @@ func TestHeartbeatsCarryRealUse(t *testing.T) {
 	c.await(t, "the use has gone", func() bool { return c.lastRequest().ContainersUse == yarn.Utilization{} })
 }
 
+func TestHeartbeatsCarryEachContainersUse(t *testing.T) {
+	c := watchedCluster(t, map[string]string{prefix + "container-monitor.interval-ms": "50"})
+	m := c.am(1)
+	ids := []yarn.ContainerID{m.startSized(256, hog("touch", 100)), m.start(shell("while :; do :; done"))}
+	use := map[yarn.ContainerID]yarn.ContainerUse{}
+	c.await(t, "the use of running containers shows", func() bool {
+		for _, request := range c.requests {
+			for _, status := range request.Containers {
+				if status.Use.Millis > 0 {
+					use[status.ID] = status.Use
+				}
+			}
+		}
+		large := use[ids[0]]
+		return large.MemoryMBMillis > 50*large.Millis && use[ids[1]].CPUMillis > 0
+	})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: ids})
+	large, busy := c.awaitEnd(t, ids[0]).Use, c.awaitEnd(t, ids[1]).Use
+	if large.Millis < use[ids[0]].Millis || large.MemoryMBMillis > 200*large.Millis || busy.CPUMillis > busy.Millis+100 {
+		t.Errorf("100 MB have come to %+v, and one busy process to %+v", large, busy)
+	}
+}
+
 func TestThePeakOfAContainerThatWasNeverMeasured(t *testing.T) {
 	var own syscall.Rusage
 	ok(t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))

@@ -302,7 +302,8 @@ func (a *app) awaitAMExit() {
 
 // finish follows the exit of an AM that had unregistered. It writes the end again, with what was used in between.
 func (a *app) finish() {
-	if a.schedApp == nil {
+	// Its lifetime may have taken it out of its queue while the end was being written.
+	if _, unwritten := a.uncharged(a.core.now); a.schedApp == nil && !unwritten && len(a.charges) == 0 {
 		a.cleanUp()
 		return
 	}

@@ -17,13 +17,15 @@ import (
 // merges segments, and keeps them within their limits of age and size (usage_compaction.go). None of it stays in memory, and
 // a start reads no segment.
 
-// Usage yields the rows that start at or after since, and before until unless that is zero. They come in no order, and a key
-// may come more than once. A page is valid only until the next, and no transaction is open while the caller has it.
+// Usage yields the rows that start at or after since, and before until unless that is zero. A row of a day or a month that
+// includes since is among them too. They come in no order, and a key may come more than once. A page is valid only until the
+// next, and no transaction is open while the caller has it.
 //
 // unsaved, unless it is nil, gives what the store does not have yet. The writes that it names should be durable when it returns.
 func (s *Store) Usage(since, until time.Time, unsaved func() core.UnsavedUsage) iter.Seq2[[]core.UsageRow, error] {
 	outside := func(row core.UsageRow) bool {
-		return row.Start.Before(since) || !until.IsZero() && !row.Start.Before(until)
+		lastHour := row.Start.Add(row.Span - time.Hour)
+		return lastHour.Before(since) || !until.IsZero() && !row.Start.Before(until)
 	}
 	return func(yield func([]core.UsageRow, error) bool) {
 		fail := func(err error) { yield(nil, yarn.ErrInternal.Errorf("cannot read the usage in %s: %v", s.path, err)) }

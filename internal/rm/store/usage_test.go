@@ -240,6 +240,8 @@ func TestOldUsageLosesDetailBeforeItIsLost(t *testing.T) {
 			same(t, spans, step.spans)
 			same(t, total, days*24*users)
 		}
+		midOctober := time.Date(1999, 10, 15, 0, 0, 0, 0, time.UTC)
+		same(t, memorySeconds(r.usage(midOctober, midOctober.Add(day), nil)), 31*24*users)
 		same(t, r.logged.String(), "")
 
 		_, total := spansUnder(500) // fake time starts on 1 January, so that only December is left

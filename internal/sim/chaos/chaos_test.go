@@ -24,7 +24,7 @@ var reached = []string{
 	"placed with anti-affinity", "waited too long",
 	"gang granted", "gang members replaced", "gang completed after a restart", "gang member released", "gang preempted",
 	"gang can never fit", "killed at its time limit", "promise kept", "granted before a promised start",
-	"lifetime extended", "extension refused",
+	"lifetime extended", "extension refused", "outage counted",
 }
 
 func TestSeeds(t *testing.T) {

@@ -17,6 +17,7 @@ type disk struct {
 	labelling    yarn.Labelling
 	everIn       map[placement]bool
 	stalledUntil time.Duration
+	usage        *usageAudit
 }
 
 type placement struct {
@@ -39,6 +40,7 @@ func (d *disk) stall(w *world) {
 func (d *disk) has(id yarn.AppID) bool { return d.live[id].ID == id || d.ended[id] != nil }
 
 func (d *disk) apply(write core.Write) {
+	d.usage.noteStored(&write)
 	switch {
 	case write.Labelling != nil:
 		d.labelling = *write.Labelling

@@ -7,7 +7,7 @@
 // are lost or repeated, writes are slow or refused, and the ResourceManager crashes. Every turn of the core is audited.
 // Then the faults stop, and all work must finish and leave nothing behind. Some jobs are gangs, which must
 // never be split, and some have time limits. In a third of the seeds gangs then meet an endless stream of other jobs: each
-// must start, and by the time that it was promised.
+// must start, and by the time that it was promised. At the end, the stored usage must agree with the containers' lives.
 //
 //	go test ./internal/sim/chaos                            a few hundred seeds
 //	go test ./internal/sim/chaos -seeds 10000               a long run

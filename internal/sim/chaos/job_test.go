@@ -89,7 +89,8 @@ func (j *job) submit() {
 func (j *job) awaitToken() {
 	if j.rm != nil {
 		if view, _ := j.rm.core.App(j.ID, j.user, j.clock()); view.NeedsToken {
-			j.startAM(view.Attempt, &process{yarn.NodeContainer{ContainerStatus: yarn.ContainerStatus{State: yarn.ContainerRunning}}})
+			running := yarn.ContainerStatus{State: yarn.ContainerRunning}
+			j.startAM(view.Attempt, &process{NodeContainer: yarn.NodeContainer{ContainerStatus: running}})
 			return
 		}
 	}

@@ -27,7 +27,10 @@ type node struct {
 }
 
 // A process is a container on its node, from its start until a heartbeat response lets the node remove it.
-type process struct{ yarn.NodeContainer }
+type process struct {
+	yarn.NodeContainer
+	clock func() time.Time // nil if its node, like Hadoop's, does not say when a container ended
+}
 
 const forever = time.Duration(-1)
 
@@ -37,6 +40,9 @@ func (p *process) exit(status int32) {
 	if p.running() {
 		p.State = yarn.ContainerComplete
 		p.ExitStatus = status
+		if p.clock != nil {
+			p.Finished = p.clock()
+		}
 	}
 }
 
@@ -128,10 +134,13 @@ func (n *node) start(ct yarn.Container, runFor time.Duration) *process {
 		return nil
 	}
 	n.log("%v starts %v", n.id, ct.ID)
-	p := &process{yarn.NodeContainer{
+	p := &process{NodeContainer: yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: ct.ID, State: yarn.ContainerRunning, Size: ct.Size},
 		Priority:        ct.Priority, RequestID: ct.RequestID, Created: n.clock(), Label: ct.Label, Tags: ct.Tags,
 	}}
+	if n != n.nodes[0] {
+		p.clock = n.clock
+	}
 	n.processes = append(n.processes, p)
 	if !slices.Contains(n.files, ct.ID.Attempt.App) {
 		n.files = append(n.files, ct.ID.Attempt.App)

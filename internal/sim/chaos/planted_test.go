@@ -108,6 +108,26 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"backfilled lifetime extended", "rm/core/app_change.go",
 		"a.checkExtension(expires)", "error(nil)", "was promised",
 	},
+	{
+		"outage counted from the container's start", "rm/core/usage.go",
+		"if created.After(a.usageGapStart) {", "if true {", "charged twice",
+	},
+	{
+		"stored usage charged again", "rm/core/recovery.go",
+		"a.usageCharged = a.Usage", "", "charged twice|its report says",
+	},
+	{
+		"outage not counted", "rm/core/recovery.go",
+		"a.countOutage(reported)", "", "usage is lost",
+	},
+	{
+		"moved application charged to its new queue only", "rm/core/app_change.go",
+		"a.chargeAllocated(c.hour, c.now)", "", "MB-seconds in root",
+	},
+	{
+		"hour not closed", "rm/core/accounting.go",
+		"a.chargeAllocated(hour, end)", "_, _ = a, end", "in the first hour",
+	},
 }
 
 // TestPlantedBugsStillApply runs with every change, so that none leaves a bug without the source text that it replaces.

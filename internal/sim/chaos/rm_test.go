@@ -32,6 +32,8 @@ type resourceManager struct {
 	openAMs map[yarn.AttemptID]bool // the attempts that have a session
 	awaited map[yarn.NodeID]bool    // stored nodes that have not registered again
 	ending  map[yarn.AppID]bool     // the core has decided their end, which may not be stored yet
+
+	storedAtStart map[yarn.AppID]time.Duration // see usageAudit.storedTimes
 }
 
 func (w *world) startRM() {
@@ -46,6 +48,7 @@ func (w *world) startRM() {
 		awaited:    map[yarn.NodeID]bool{},
 		ending:     map[yarn.AppID]bool{},
 	}
+	m.storedAtStart = w.usage.storedTimes()
 	for _, node := range stored.Nodes {
 		m.awaited[node.ID] = true
 	}
@@ -78,6 +81,7 @@ func (w *world) crashRM() {
 	for _, write := range m.unwritten[:kept] {
 		w.disk.apply(write)
 	}
+	m.closeUsage()
 	for _, respond := range m.connections {
 		respond(nil, errNetwork)
 	}
@@ -138,6 +142,7 @@ func (m *resourceManager) turn() {
 	effects := m.core.Turn(m.clock(), events)
 	m.traceEffects(effects)
 
+	m.noteUsage(events, effects.Writes)
 	m.auditLogRecords(effects.LogRecords)
 	m.store(effects.Writes)
 	for _, change := range effects.AMChanges {

@@ -29,7 +29,10 @@ const (
 	finishTimeout     = 10 * time.Minute // for the work to end after that
 )
 
-var origin = time.Unix(1_700_000_000, 0).UTC()
+// An hour ends in the middle of the faults.
+const firstHourEnd = faultPeriod / 2
+
+var origin = time.Date(2023, 11, 14, 23, 0, 0, 0, time.UTC).Add(-firstHourEnd)
 
 // A world is one seed's cluster. All that happens in it is a step, which runs at a point in virtual time.
 type world struct {
@@ -49,6 +52,7 @@ type world struct {
 	unlabelled []*node // all but the one that has a label, if the policy has partitions
 	jobs       []*job
 	history    history
+	usage      usageAudit
 	contention contention
 	calmSince  time.Duration // the end of the faults, or of the contention
 }
@@ -69,6 +73,8 @@ func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, 
 // run plays one seed to its end.
 func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error) {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: seen, disk: newDisk(), history: newHistory(), epoch: -1}
+	w.usage = newUsageAudit()
+	w.disk.usage = &w.usage
 	w.calmSince = faultPeriod
 	p := policies[seed%uint64(len(policies))]
 	mode := []string{"global", "heartbeat"}[seed/uint64(len(policies))%2]
@@ -96,6 +102,7 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 	if report := w.disk.ended[probe.ID].Report; report.FinalStatus != yarn.StatusSucceeded {
 		violated("a job submitted after the faults ended %v: %s", report.State, report.Diagnostics)
 	}
+	w.auditUsage()
 	return nil
 }
 

@@ -1,0 +1,30 @@
+package wire
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+func TestOnlyANodeMaySayWhenAContainerEnded(t *testing.T) {
+	ended := yarn.NodeContainer{ContainerStatus: yarn.ContainerStatus{State: yarn.ContainerComplete}, Finished: time.UnixMilli(5)}
+	var d decoder
+	d.allocationTags(withEndedTag(&ended))
+	if d.err == nil || !strings.Contains(d.err.Error(), endedTag) {
+		t.Errorf("a request with that tag gets %v", d.err)
+	}
+}
+
+func FuzzUse(f *testing.F) {
+	for _, seed := range []string{"1,2,3", "1,2", "-1,2,3", "1,2,3,4", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		use := parseUse(text)
+		if min(use.Millis, use.MemoryMBMillis, use.CPUMillis) < 0 || parseUse(formatUse(use)) != use {
+			t.Errorf("%q reads as %+v", text, use)
+		}
+	})
+}
