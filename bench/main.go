@@ -47,7 +47,7 @@ var benchmarks = []benchmark{
 	{"size", 0.5, "plot: the engine's cost against the cluster's size", "", size},
 	{"proposers", 1, "the engine with several proposers against one, on requests that are cheap and costly to place", "", proposers},
 	{"locality", 0.2, "plot: locality against delay", "", locality},
-	{"traces", 1, "supercomputers' logs, simulated beside a reference scheduler; needs -log and -reference", "", traces},
+	{"traces", 1, "supercomputers' logs, simulated with a usage half-life, and beside a -reference; needs -log", "", traces},
 	{"failover", 5.5, "from winning the election to serving", "", failover},
 	{"startup", 1, "start-up time and idle memory", "", bySide(shipped, startup)},
 	{"restart", 1, "restart after kill -9", "", bySide(tuned, restart)},

@@ -15,11 +15,17 @@ import (
 // traces plays each log with `heddle simulate` and with a reference scheduler, which take turns. The reference is run as
 // `COMMAND LOG --json`, and prints {"easy": {"meanWait": SECONDS, "maxWait": SECONDS}} for EASY backfill.
 func traces(ctx context.Context, s *session) error {
-	if len(s.logs) == 0 || s.reference == "" {
-		s.results.note("`traces` is left out, since it needs -log and -reference.")
+	if len(s.logs) == 0 {
+		s.results.note("`traces` is left out, since it needs -log.")
 		return nil
 	}
 	for _, log := range s.logs {
+		if err := traceWithHalfLife(ctx, s, log); err != nil {
+			return err
+		}
+		if s.reference == "" {
+			continue
+		}
 		var ours report.Report
 		var theirs struct {
 			EASY struct{ MeanWait, MaxWait float64 }
@@ -52,6 +58,29 @@ func traces(ctx context.Context, s *session) error {
 		add("longest wait", wait.Max, theirs.EASY.MaxWait, 1.25)
 		add("CPU time", median(ourTimes), median(theirTimes), 20)
 	}
+	return nil
+}
+
+// traceWithHalfLife plays a log without a usage half-life, and with one of a week. The results do not vary from run to run.
+func traceWithHalfLife(ctx context.Context, s *session, log string) error {
+	var r report.Report
+	_, err := runForJSON(ctx, &r, sibling("heddle"), "simulate", log, "--json", "--change", "heddle.queue.root.default.usage-half-life=7d")
+	if err != nil {
+		return err
+	}
+	add := func(name string, of func(*report.Run) float64, most float64) {
+		name = "Simulated log with a half-life of a week: " + name
+		variant := filepath.Base(log)
+		with := of(&r.Runs[1])
+		s.results.add(heddle, figure{metric: metric{name: name, unit: " s", unranked: true}, variant: variant, value: with})
+		if without := of(&r.Runs[0]); without > 0 {
+			ratio := metric{name: name + ", over that without", unit: "x", most: most, unranked: true}
+			s.results.add(heddle, figure{metric: ratio, variant: variant, value: with / without})
+		}
+	}
+	add("mean wait of the lighter half of the users", func(run *report.Run) float64 { return run.LighterHalf.Wait.Mean }, 0.5)
+	add("mean wait", func(run *report.Run) float64 { return run.All.Wait.Mean }, 0)
+	add("longest wait", func(run *report.Run) float64 { return run.All.Wait.Max }, 2)
 	return nil
 }
 

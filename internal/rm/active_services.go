@@ -68,6 +68,7 @@ func newActiveServices(s Settings, state *store.Store, stored core.Stored, isLea
 		amSessions:  session.NewAMs(s.core.AMExpiry),
 	}
 	c := core.New(s.core, s.aclRules, s.queues, stored, time.Now())
+	a.restoreUsage(c)
 	a.loop = newEventLoop(c, a.carryOut)
 	a.nodeSessions = session.NewNodes(session.NodeSettings{
 		HeartbeatInterval: s.core.Sched.Heartbeat,

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"heddle/internal/conf"
-	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 )
 
@@ -19,7 +18,7 @@ func (a *adminService) applyQueues(ctx context.Context, c *conf.Config) error {
 	if err != nil {
 		return err
 	}
-	_, err = callFirst(ctx, a.loop, core.Reconfigure{Queues: queues})
+	_, err = callFirst(ctx, a.loop, a.reconfiguration(ctx, queues))
 	if err != nil {
 		return err
 	}

@@ -127,7 +127,7 @@ func (gs *gangScheduler) nominate(p *Partition) (first *gang, overdue bool) {
 		if g.readyAt.IsZero() {
 			g.readyAt = now
 		}
-		if mayJump && now.Sub(g.readyAt) >= overdueTime && g.isOlderThan(oldest) && g.fitsAlone() && gs.mayHold(g) &&
+		if mayJump && now.Sub(g.readyAt) >= overdueTime && gs.isMoreOverdue(g, oldest) && g.fitsAlone() && gs.mayHold(g) &&
 			!userOverLimit(gs.policy, g.parts[0].ask) {
 			oldest = g
 		}
@@ -143,15 +143,32 @@ func (gs *gangScheduler) nominate(p *Partition) (first *gang, overdue bool) {
 	if first == nil && !gs.unsettled {
 		p.gangsSettledAt = gs.holds.attemptVersion()
 	}
-	if oldest != nil && (first == nil || first.app.Queue != oldest.app.Queue || first.app.Priority <= oldest.app.Priority) {
+	if oldest != nil && (first == nil || mayJumpAhead(oldest, first)) {
 		return oldest, true
 	}
 	return first, false
 }
 
-// isOlderThan reports whether g has waited longer than another gang, which may be nil.
-func (g *gang) isOlderThan(o *gang) bool {
-	return o == nil || cmp.Or(g.readyAt.Compare(o.readyAt), g.app.ID.Compare(o.app.ID)) < 0
+// mayJumpAhead reports whether an overdue gang may go before the first. In one leaf it yields to a higher priority.
+func mayJumpAhead(overdue, first *gang) bool {
+	return first.app.Queue != overdue.app.Queue || first.app.Priority <= overdue.app.Priority && !areRivalUsers(overdue, first)
+}
+
+// areRivalUsers reports whether two gangs are of different users in a leaf with a usage half-life. That order counts their
+// waits already, and starves neither.
+func areRivalUsers(a, b *gang) bool {
+	return a.app.Queue == b.app.Queue && a.app.User != b.app.User && a.app.User.recent != nil && a.app.Priority == b.app.Priority
+}
+
+// isMoreOverdue reports whether g has waited longer than another gang, which may be nil.
+func (gs *gangScheduler) isMoreOverdue(g, o *gang) bool {
+	switch {
+	case o == nil:
+		return true
+	case areRivalUsers(g, o):
+		return gs.before(g.account(), o.account())
+	}
+	return cmp.Or(g.readyAt.Compare(o.readyAt), g.app.ID.Compare(o.app.ID)) < 0
 }
 
 // mayStart is a quick test, by sums alone, that rules out most gangs that cannot start.

@@ -143,11 +143,11 @@ func (np *nonExclusivePass) grantToReserved() (granted bool) {
 }
 
 // compare orders two queues by their ranks in the non-exclusive partition, or two users by the memory that they use there.
-// In a leaf that has a usage half-life, users go by their turns.
+// In a leaf that has a usage half-life, users go by their effective arrivals.
 func (np *nonExclusivePass) compare(a, b *Account) int {
 	tree := np.pass.tree
 	if a.isUser() && a.recent() != nil {
-		return cmp.Or(cmp.Compare(np.turn(a.User), np.turn(b.User)), cmp.Compare(a.User.Name, b.User.Name))
+		return cmp.Or(cmp.Compare(np.arrival(a.User), np.arrival(b.User)), cmp.Compare(a.User.Name, b.User.Name))
 	}
 	if a.isUser() {
 		return cmp.Or(cmp.Compare(np.usedMemory(a.User), np.usedMemory(b.User)), cmp.Compare(a.User.Name, b.User.Name))
@@ -157,8 +157,8 @@ func (np *nonExclusivePass) compare(a, b *Account) int {
 	return cmp.Or(slices.Compare(rankA[:], rankB[:]), cmp.Compare(a.Queue.Order, b.Queue.Order))
 }
 
-func (np *nonExclusivePass) turn(u *User) float64 {
-	return np.pass.tree.byUsage.turn(cmp.Or(u.In(np.partition), u.Account()), nil)
+func (np *nonExclusivePass) arrival(u *User) float64 {
+	return np.pass.tree.byUsage.arrival(cmp.Or(u.In(np.partition), u.Account()), nil)
 }
 
 func (np *nonExclusivePass) usedMemory(u *User) int64 {

@@ -3,16 +3,15 @@ package sched
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"heddle/internal/yarn"
 )
 
-// Where a queue has a usage half-life, its children or its users are served beyond their guarantees in order of *turn*:
+// Where a queue has a usage half-life, its children or its users are served beyond their guarantees by effective arrival:
 //
-//	turn = when it began to wait + half-life * its share of the members' recent usage
+//	arrival = when it began to wait + half-life * its share of the members' recent usage
 //
 // So the lighter goes first, and nobody is overtaken by one who began to wait a half-life later. A grant starts the wait
 // again. A gang has a wait of its own. Hadoop has nothing of the kind; Slurm's priority/multifactor adds an age factor to a
@@ -34,10 +33,10 @@ const (
 type UsagePolicy interface {
 	// UsageWeight is what the usage of a queue or a user is divided by. The account is in the default partition.
 	UsageWeight(a *Account) float64
-	// RankByUsage ranks a queue among its siblings, or an application against those of other users, by a turn. For an
-	// application it leaves the last element 0. It reports false if the turn has not counted, because the queue is
+	// RankByUsage ranks a queue among its siblings, or an application against those of other users, by an effective arrival. For an
+	// application it leaves the last element 0. It reports false if the arrival has not counted, because the queue is
 	// below its guarantee.
-	RankByUsage(a *Account, turn float64) (rank Rank, byTurn bool)
+	RankByUsage(a *Account, arrival float64) (rank Rank, byUsage bool)
 }
 
 // A usageOrder stands between the accountTree and the policy while some queue has a half-life. Otherwise there is none,
@@ -195,18 +194,18 @@ func (o *usageOrder) Rank(a *Account) Rank {
 
 // rankFor ranks a queue or a user on behalf of an application beneath it. For a queue, that may be nil.
 func (o *usageOrder) rankFor(member, app *Account) Rank {
-	turn := o.turn(member, app)
+	arrival := o.arrival(member, app)
 	if member.User == nil {
-		rank, _ := o.policy.RankByUsage(member, turn)
+		rank, _ := o.policy.RankByUsage(member, arrival)
 		return rank
 	}
-	rank, _ := o.policy.RankByUsage(app, turn)
+	rank, _ := o.policy.RankByUsage(app, arrival)
 	rank[len(rank)-1] = float64(member.User.recent.joined)
 	return rank
 }
 
-// turn is in seconds since 1970.
-func (o *usageOrder) turn(member, app *Account) float64 {
+// arrival is the effective arrival, in seconds since 1970.
+func (o *usageOrder) arrival(member, app *Account) float64 {
 	r := member.recent()
 	weighted := o.weightedUsage(r, member.Used)
 	return float64(o.waitStart(r, app).UnixMilli())/1000 + r.group.penalty(weighted)
@@ -255,141 +254,6 @@ func (o *usageOrder) firstApp(user *Account, wanted sizeBitmap) *Account {
 	return first
 }
 
-// beginTurn comes before any grant at a new time.
-func (o *usageOrder) beginTurn(now time.Time) {
-	o.s.ensureLimits()
-	o.now = now
-	if o.nextRank.IsZero() {
-		o.changedAt = now
-		o.nextRank = now
-	}
-	due := o.rankedAt
-	for !now.Before(o.nextRank) {
-		due = o.nextRank
-		o.nextRank = due.Add(max(rankInterval, due.Sub(o.changedAt)/quietParts))
-	}
-	if slices.ContainsFunc(o.changed, o.hasChanged) {
-		due = latest(due, now.Add(-time.Duration(now.Nanosecond())))
-	}
-	if due.After(o.rankedAt) {
-		o.rankedAt = due
-		o.computeShares()
-		o.reorderAll()
-	}
-	o.settle()
-}
-
-func (o *usageOrder) hasChanged(r *recentUsage) bool {
-	held, containers, waiting := r.current(&o.s.calc)
-	return held != r.held || containers != r.containers || waiting != r.waiting
-}
-
-// settle counts the changes in what the members hold as having happened now.
-func (o *usageOrder) settle() {
-	for _, r := range o.changed {
-		r.changed = false
-		if o.hasChanged(r) {
-			o.changedAt = o.now
-			o.nextRank = earliest(o.nextRank, o.now.Add(rankInterval))
-		}
-		held, containers, waiting := r.current(&o.s.calc)
-		if held != r.held {
-			r.advance(o.now)
-			r.held = held
-		}
-		waitsAfresh := containers > r.containers || waiting != r.waiting
-		r.containers = containers
-		r.waiting = waiting
-		if r.user != nil && r.user.Apps == 0 {
-			r.user = nil
-		}
-		if waitsAfresh {
-			r.waitStart = o.now
-			o.reorder(r)
-		}
-	}
-	clear(o.changed)
-	o.changed = o.changed[:0]
-}
-
-// computeShares brings the figures of the ranking up to rankedAt.
-func (o *usageOrder) computeShares() {
-	for i, amount := range o.s.calc.counted(o.s.Cluster()) {
-		o.perUnit[i] = 0
-		if amount > 0 {
-			o.perUnit[i] = 1 / float64(amount)
-		}
-	}
-	for _, g := range o.groups {
-		g.total = 0
-		g.leastWaiting = math.Inf(1)
-		for _, r := range g.members {
-			r.ranked = r.at(o.rankedAt)
-			r.dominant = 0
-			for i, seconds := range r.ranked {
-				r.dominant = max(r.dominant, seconds*o.perUnit[i])
-			}
-			held, _, waiting := r.current(&o.s.calc)
-			r.weighted = o.weightedUsage(r, held)
-			g.total += r.weighted
-			if waiting {
-				g.leastWaiting = min(g.leastWaiting, r.weighted)
-			}
-		}
-		if !o.s.Cluster().IsZero() { // else nobody is known to be lighter than another
-			g.forgetAbsent(o.rankedAt)
-		}
-	}
-}
-
-func (o *usageOrder) reorderAll() {
-	for _, g := range o.groups {
-		for _, r := range g.members {
-			o.reorder(r)
-		}
-	}
-}
-
-// reorder ranks a member again. It unblocks the queues above it, since the ask that blocked one may no longer be its first.
-func (o *usageOrder) reorder(r *recentUsage) {
-	tree := &o.s.tree
-	for _, member := range r.accounts() {
-		if member.overLimitSlot >= 0 {
-			continue
-		}
-		member.keyDirty = true
-		if member.PendingContainers == 0 {
-			continue
-		}
-		for a := member; a != nil; a = a.Parent {
-			a.blocked = false
-			tree.publish(a)
-		}
-		if o.mayDecide() {
-			tree.changes++
-			tree.triggers.changed = true
-		}
-	}
-}
-
-// mayDecide reports whether a new order could change something by itself. A gang that fits starts whatever its turn.
-func (o *usageOrder) mayDecide() bool {
-	s := o.s
-	return s.demand.servable > 0 || s.root.Apps > s.root.ActiveApps || len(s.gangs.waiting) > 0 && s.Preemption().Interval > 0
-}
-
-// endTurn follows the grants of a turn. It returns when the next turn is needed, or the zero time.
-func (o *usageOrder) endTurn() time.Time {
-	o.settle()
-	switch {
-	case o.s.triggers.changed && o.s.global != nil:
-		return o.now
-	case o.mayDecide():
-		return o.nextRank
-	}
-	return time.Time{}
-}
-
 // branches returns the two users or sibling queues by which two applications are compared, if those are ordered by recent
 // usage, or else nil.
 func branches(a, b *Account) (ofA, ofB *Account) {
@@ -404,7 +268,7 @@ func branches(a, b *Account) (ofA, ofB *Account) {
 	return ofA, ofB
 }
 
-// CompareByUsage orders two applications that wait to be activated, by the turns of their users or queues. It gives 0
+// CompareByUsage orders two applications that wait to be activated, by the effective arrivals of their users or queues. It gives 0
 // where no half-life applies. Where only some queues have one, the order is not transitive.
 func (s *Scheduler) CompareByUsage(a, b *App) int {
 	o := s.tree.byUsage
@@ -415,7 +279,7 @@ func (s *Scheduler) CompareByUsage(a, b *App) int {
 	if ofA == nil {
 		return 0
 	}
-	return cmp.Compare(o.turn(ofA, nil), o.turn(ofB, nil))
+	return cmp.Compare(o.arrival(ofA, nil), o.arrival(ofB, nil))
 }
 
 // UsageAllowsPreemption reports whether one application may preempt another for more than its guarantee. Where recent

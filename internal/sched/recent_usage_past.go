@@ -61,10 +61,10 @@ func (p *PastUsage) Add(leaf, user string, from, to time.Time, seconds [yarn.Dim
 	}
 }
 
-// RestoreUsage puts stored usage in place of what has been counted so far for the same users and queues.
+// RestoreUsage puts stored usage, which may be nil, in place of what has been counted so far for the same users and queues.
 func (s *Scheduler) RestoreUsage(p *PastUsage) {
 	o := s.tree.byUsage
-	if o == nil {
+	if o == nil || p == nil {
 		return
 	}
 	for _, g := range o.groups {

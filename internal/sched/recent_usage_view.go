@@ -47,7 +47,7 @@ func (o *usageOrder) explainUsage(k *Ask, w Wait, now time.Time) (levels []Recen
 	}
 	for a := k.user(); a != nil; a = a.Parent {
 		r := a.recent()
-		if r == nil || !o.isOrderedByTurn(a) {
+		if r == nil || !o.isBeyondGuarantee(a) {
 			continue
 		}
 		level := recentUsageOf(a)
@@ -59,12 +59,12 @@ func (o *usageOrder) explainUsage(k *Ask, w Wait, now time.Time) (levels []Recen
 	return levels
 }
 
-func (o *usageOrder) isOrderedByTurn(member *Account) bool {
+func (o *usageOrder) isBeyondGuarantee(member *Account) bool {
 	if member.User != nil {
 		return true
 	}
-	_, byTurn := o.policy.RankByUsage(member, 0)
-	return byTurn
+	_, byUsage := o.policy.RankByUsage(member, 0)
+	return byUsage
 }
 
 func (u RecentUsage) sentence() string {

@@ -150,8 +150,8 @@ func (r *reference) weightedUsage(m refMember, held yarn.Resource) float64 {
 	return (dominant(memory, vcores) + period.Seconds()*dominant(float64(held[yarn.Memory]), float64(held[yarn.VCores]))) / weight
 }
 
-// turn is rounded, so that members who are equal tie however their sums were taken.
-func (r *reference) turn(m refMember) float64 {
+// arrival is rounded, so that members who are equal tie however their sums were taken.
+func (r *reference) arrival(m refMember) float64 {
 	_, used, _, _ := m.state()
 	share := r.weightedUsage(m, used) / max(r.history.totals[m.group()], 1e-9)
 	return float64(float32(share*m.group().halfLife.Seconds())) + r.history.members[m].waitStart
@@ -159,7 +159,7 @@ func (r *reference) turn(m refMember) float64 {
 
 func (r *reference) rankAppByUsage(a *refApp, rank []float64) []float64 {
 	m := refMember{a.leaf, a.user}
-	byUsage := []float64{0, r.turn(m), float64(r.history.members[m].joined)}
+	byUsage := []float64{0, r.arrival(m), float64(r.history.members[m].joined)}
 	if !r.fair && a.leaf.order == "fifo" {
 		byUsage[0] = float64(-a.priority)
 	}
@@ -167,16 +167,16 @@ func (r *reference) rankAppByUsage(a *refApp, rank []float64) []float64 {
 }
 
 func (r *reference) rankQueueByUsage(q *queue, rank []float64) []float64 {
-	turn := r.turn(refMember{queue: q})
+	arrival := r.arrival(refMember{queue: q})
 	switch {
 	case r.fair && rank[0] == 0:
 		return rank
 	case r.fair:
-		return []float64{rank[0], turn}
+		return []float64{rank[0], arrival}
 	case rank[0] < 1:
 		return append([]float64{0}, rank...)
 	}
-	return []float64{1, turn, rank[0]}
+	return []float64{1, arrival, rank[0]}
 }
 
 // withHalfLives gives most queues one. It is long enough that no usage is forgotten within a trial.

@@ -23,7 +23,7 @@ const presentBit = otherSizes
 func (t *accountTree) blockUser(user *Account) {
 	overLimit := &user.Parent.usersOverLimit
 	user.overLimitSlot = overLimit.add(user)
-	user.keyDirty = user.keyDirty || t.byUsage != nil // its key may be its turn
+	user.keyDirty = user.keyDirty || t.byUsage != nil // its key may be that of the order by recent usage
 	t.updateKey(user)
 	overLimit.set(user.overLimitSlot, treeEntry{user, presentBit})
 	t.publishUp(user)

@@ -42,12 +42,13 @@ type node struct {
 
 // A container is a task or an AM that has been started.
 type container struct {
-	job   *job
-	node  *node // nil once the node has dropped it
-	slot  int   // in the node's lists
-	task  int   // its number in its stage, or amTask
-	size  yarn.Resource
-	ended bool
+	started time.Duration
+	job     *job
+	node    *node // nil once the node has dropped it
+	slot    int   // in the node's lists
+	task    int   // its number in its stage, or amTask
+	size    yarn.Resource
+	ended   bool
 }
 
 const amTask = -1
@@ -147,7 +148,7 @@ func (s *Simulation) start(j *job, granted *yarn.Container, asked *yarn.Resource
 	for i, amount := range asked {
 		s.result.Uncounted[i] = s.result.Uncounted[i] || granted.Size[i] < amount
 	}
-	c := &container{job: j, node: n, slot: len(n.containers), task: task, size: granted.Size}
+	c := &container{job: j, node: n, slot: len(n.containers), task: task, size: granted.Size, started: s.now}
 	n.containers = append(n.containers, c)
 	n.heartbeat.Containers = append(n.heartbeat.Containers, yarn.ContainerStatus{ID: granted.ID, State: yarn.ContainerRunning})
 	j.queue.addUsage(s.now, &c.size, 1)
@@ -172,6 +173,7 @@ func (c *container) fire(s *Simulation) {
 func (c *container) stop(s *Simulation) {
 	c.ended = true
 	c.job.queue.addUsage(s.now, &c.size, -1)
+	c.job.outcome.MBSeconds += float64(float64(c.size[yarn.Memory]) * (s.now - c.started).Seconds())
 	if c.task != amTask {
 		s.busy--
 		c.job.callSoon(s)

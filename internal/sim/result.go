@@ -49,6 +49,7 @@ type Outcome struct {
 	Start     time.Duration // from its submission until its AM had a container, or without an AM its first task
 	Wait      time.Duration // for which it lacked a container that it had asked for, the AM's included
 	Time      time.Duration // from its submission to its end
+	MBSeconds float64       // that its containers held
 	Waited    []core.Waited
 	Preempted yarn.Preempted
 }

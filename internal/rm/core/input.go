@@ -63,7 +63,10 @@ type (
 		By     acl.User
 	}
 	// Reconfigure is refreshQueues.
-	Reconfigure struct{ Queues sched.Config }
+	Reconfigure struct {
+		Queues sched.Config
+		Past   *sched.PastUsage // for the usage half-lives that it sets or changes, or nil
+	}
 	// SetRules is refreshAdminAcls.
 	SetRules struct{ Rules acl.Rules }
 )

@@ -1,8 +1,17 @@
 package core
 
+import "heddle/internal/sched"
+
 func (in Reconfigure) serve(c *Core, from sender[Done]) {
-	from.replyOrFail(Done{}, c.sched.Reconfigure(in.Queues))
+	err := c.sched.Reconfigure(in.Queues)
+	if err == nil {
+		c.RestoreUsage(in.Past)
+	}
+	from.replyOrFail(Done{}, err)
 }
+
+// RestoreUsage gives the scheduler the stored usage for its queues' half-lives, which may be nil.
+func (c *Core) RestoreUsage(past *sched.PastUsage) { c.sched.RestoreUsage(past) }
 
 func (in SetRules) serve(c *Core, from sender[Done]) {
 	c.rules = in.Rules

@@ -86,6 +86,9 @@ func (a *app) countOutage(recovered *yarn.NodeContainer) {
 	a.Usage = a.Usage.add(held)
 	a.usageCharged = a.usageCharged.add(held)
 	a.chargeSpread(since, until, Figures{Allocated: held})
+	if a.schedApp != nil {
+		a.core.sched.CountOutage(a.schedApp, recovered.Size, until.Sub(since), a.core.now)
+	}
 }
 
 func (a *app) queueUsageSave() {

@@ -29,6 +29,7 @@ func functions(types yarn.ResourceTypes) template.FuncMap {
 		"outcome":     outcome,
 		"percent":     percent,
 		"reason":      reason,
+		"recentUsage": recentUsage,
 		"shareName":   shareName,
 		"size":        func(r yarn.Resource) string { return size(r, types) },
 	}
@@ -213,4 +214,10 @@ func waitBars(waited []core.Waited, now map[sched.Reason]int) (bars []waitBar) {
 		bars = append(bars, waitBar{w, lengthOf(w.For, waited[0].For), now[w.Reason]})
 	}
 	return bars
+}
+
+// recentUsage gives the figures by which a queue or a user is ordered under a usage half-life.
+func recentUsage(u *sched.RecentUsage) string {
+	return fmt.Sprintf("%.1f%% of recent usage (%s GB-hours, half-life %s): counts as asking %s later",
+		100*u.Share, count(int64(u.Seconds[yarn.Memory]/1024/3600+0.5)), duration(u.HalfLife), duration(u.Penalty))
 }

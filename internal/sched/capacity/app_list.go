@@ -103,7 +103,7 @@ func (l *appList) admit(s *sched.Scheduler, fits func(*app) bool, take func(*app
 	}
 }
 
-// orderByUsage is the list's order with the turns of users and queues before age, and after recovery and priority.
+// orderByUsage is the list's order with recent usage before age, and after recovery and priority.
 func (l *appList) orderByUsage(s *sched.Scheduler) func(a, b *app) int {
 	return func(a, b *app) int {
 		if a.recovered != b.recovered || a.priority != b.priority && a.leaf == b.leaf {

@@ -19,14 +19,14 @@ func (p *policy) UsageWeight(a *sched.Account) float64 {
 
 func (q *queue) isOrderedByUsage() bool { return q.engine.IsOrderedByUsage() }
 
-// RankByUsage implements sched.UsagePolicy. The turn takes the place of a queue's utilization, once that has reached 1.
+// RankByUsage implements sched.UsagePolicy. The arrival takes the place of a queue's utilization, once that has reached 1.
 // Priorities of queues and of applications count before it.
-func (p *policy) RankByUsage(a *sched.Account, turn float64) (rank sched.Rank, byTurn bool) {
+func (p *policy) RankByUsage(a *sched.Account, arrival float64) (rank sched.Rank, byUsage bool) {
 	if a.App != nil {
 		if queueOf(a.Queue).ordering == fair {
-			return sched.Rank{0, turn}, true
+			return sched.Rank{0, arrival}, true
 		}
-		return sched.Rank{-float64(a.App.Priority), turn}, true
+		return sched.Rank{-float64(a.App.Priority), arrival}, true
 	}
 	rank = p.queueIn(a).rank(a.Used)
 	class := rank[0]
@@ -34,5 +34,5 @@ func (p *policy) RankByUsage(a *sched.Account, turn float64) (rank sched.Rank, b
 	if class == classWithCapacity && utilization < 1 {
 		return rank, false
 	}
-	return sched.Rank{max(class, classWithCapacity+1), rank[1], turn, utilization}, true
+	return sched.Rank{max(class, classWithCapacity+1), rank[1], arrival, utilization}, true
 }

@@ -11,18 +11,18 @@ func (*policy) UsageWeight(a *sched.Account) float64 {
 }
 
 // RankByUsage implements sched.UsagePolicy. Queues below their minimum share stay first, and those of weight 0 last.
-func (p *policy) RankByUsage(a *sched.Account, turn float64) (rank sched.Rank, byTurn bool) {
+func (p *policy) RankByUsage(a *sched.Account, arrival float64) (rank sched.Rank, byUsage bool) {
 	if a.App != nil {
-		return sched.Rank{turn}, true
+		return sched.Rank{arrival}, true
 	}
 	rank = p.Rank(a)
 	if rank[0] == belowMinimum {
 		return rank, false
 	}
-	return sched.Rank{rank[0], turn}, true
+	return sched.Rank{rank[0], arrival}, true
 }
 
-// firstBlocked is the application that is next under a counter: the oldest, unless another's user or queue has an earlier turn.
+// firstBlocked is the application that is next under a counter: the oldest, unless recent usage puts another first.
 func (p *policy) firstBlocked(counter *appCounter) *sched.App {
 	first := counter.blocked[0]
 	if p.s.RemembersUsage() {

@@ -47,9 +47,9 @@ func (r Report) HTML(w io.Writer) error {
 	view := struct {
 		Report
 		Summary, Unfinished []string
-		Gains               *table
+		Gains, Users        *table
 		Sections            []section
-	}{Report: r, Summary: r.summary(), Unfinished: r.unfinishedLines()}
+	}{Report: r, Summary: r.summary(), Unfinished: r.unfinishedLines(), Users: r.userTable()}
 	if r.Changes != nil {
 		view.Gains = new(r.Changes.changeTable())
 	}

@@ -36,7 +36,10 @@ type Run struct {
 	Mode          string       `json:"mode"`
 	Seconds       float64      `json:"seconds"`
 	All           Figures      `json:"all"`
-	Queues        []Queue      `json:"queues"` // the same ones in both runs
+	Queues        []Queue      `json:"queues"`      // the same ones in both runs
+	Users         []User       `json:"users"`       // in both runs, from the one who used least in the first to the one who used most
+	LighterHalf   User         `json:"lighterHalf"` // of Users
+	HeavierHalf   User         `json:"heavierHalf"`
 	Unfinished    []Unfinished `json:"unfinished"`
 
 	result *sim.Result
@@ -116,8 +119,10 @@ func New(work *workload.Workload, seed uint64, names []string, results []*sim.Re
 		r.Skipped = work.Log.Skipped
 	}
 	attributeRefused(results)
+	users := usersByUsage(results[0].Jobs)
 	for i, result := range results {
 		r.Runs = append(r.Runs, newRun(work, names[i], result, pathsOf(results)))
+		r.Runs[i].addUsers(users)
 	}
 	if len(results) == 2 {
 		r.Changes = compare(results[0].Jobs, results[1].Jobs)

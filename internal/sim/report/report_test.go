@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -71,5 +72,23 @@ func TestNamesStayText(t *testing.T) {
 	text := r.Text(strings.NewReplacer("\x1b", "ESC").Replace)
 	if strings.Contains(text, "\x1b") || !strings.Contains(text, "user <script>ESC") {
 		t.Errorf("the text is:\n%s", text)
+	}
+}
+
+func TestWaitsByUser(t *testing.T) {
+	result := &sim.Result{}
+	for i := range 12 { // the later users have used less, and waited less
+		job := &workload.Job{User: fmt.Sprint("u", i)}
+		wait := time.Duration(12-i) * time.Minute
+		result.Jobs = append(result.Jobs, sim.Outcome{Job: job, Fate: sim.Finished, Wait: wait, MBSeconds: float64(12 - i)})
+	}
+	r := New(&workload.Workload{}, 1, []string{"A"}, []*sim.Result{result})
+	run := r.Runs[0]
+	if run.Users[0].Name != "u11" || run.LighterHalf.Users != 6 || run.LighterHalf.Wait.Mean != 210 || run.HeavierHalf.Wait.Max != 720 {
+		t.Errorf("the lightest is %+v, and the halves are %+v and %+v", run.Users[0], run.LighterHalf, run.HeavierHalf)
+	}
+	rows := r.userTable().Rows
+	if got := strings.Join(rows[0], "|"); len(rows) != 7 || got != "the 6 who used least|6|27%|3m30s / 6m00s" || rows[6][0] != "u0" {
+		t.Errorf("the table is %q", rows)
 	}
 }

@@ -39,6 +39,9 @@ func (r Report) Text(sanitize func(string) string) string {
 	}
 	lines("", "", r.summary())
 	tables(r.queueTables()...)
+	if users := r.userTable(); users != nil {
+		tables(*users)
+	}
 	if r.Changes != nil {
 		tables(r.Changes.changeTable())
 	}
