@@ -230,8 +230,19 @@ func (c *container) detailedStatus() yarn.ContainerStatus {
 func (c *container) takeMeasurements() {
 	if c.guard != nil {
 		c.PeakMemoryMB = max(c.PeakMemoryMB, c.guard.PeakMB())
-		c.Use = c.Use.Add(c.guard.TakeUse())
+		c.addUse(c.guard.TakeUse())
 	}
+}
+
+// addUse replaces c.Use, which earlier statuses share.
+func (c *container) addUse(more yarn.ContainerUse) {
+	if more == (yarn.ContainerUse{}) {
+		return
+	}
+	if c.Use != nil {
+		more = more.Add(*c.Use)
+	}
+	c.Use = new(more)
 }
 
 // resize applies a container's new size, unless the node already has a later version. The caller holds the lock.

@@ -1,7 +1,9 @@
 package nm
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"heddle/internal/conf"
@@ -48,6 +50,35 @@ func TestNoTwoLiveContainersHaveTheSameGPU(t *testing.T) {
 			t.Errorf("registered %v", size[:])
 		}
 	})
+}
+
+func TestAContainersUseHasItsOwnGPUs(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "nvidia-smi")
+	ok(t, os.WriteFile(program, []byte(`#!/bin/sh
+echo '<nvidia_smi_log>'
+printf '<gpu><utilization><gpu_util>%s</gpu_util></utilization></gpu>' '100 %' '50 %' N/A
+echo '</nvidia_smi_log>'`), 0o700))
+	c := startCluster(t, map[string]string{
+		"yarn.resource-types": "yarn.io/gpu", prefix + "resource-plugins": "yarn.io/gpu",
+		prefix + "resource-plugins.gpu.path-to-discovery-executables": program, "heddle.nodemanager.gpu-monitor.interval-ms": "100",
+	})
+	m := c.am(1)
+	two := m.withGPUs(2)
+	wantDevices(t, c, two, "0,1")
+	unmeasured := m.withGPUs(1)
+	wantDevices(t, c, unmeasured, "2")
+	c.await(t, "the GPUs are measured", func() bool {
+		return slices.ContainsFunc(c.requests, func(r yarn.NodeHeartbeatRequest) bool {
+			return slices.ContainsFunc(r.Containers, func(s yarn.ContainerStatus) bool { return s.Use != nil && s.Use.GPUMillis > 500 })
+		})
+	})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{two, unmeasured}})
+	if use := c.awaitEnd(t, two).Use; 100*use.GPUBusyMillis/use.GPUMillis < 74 || 100*use.GPUBusyMillis/use.GPUMillis > 75 {
+		t.Errorf("a GPU that is always busy and one that is half busy come to %+v", use)
+	}
+	if use := c.awaitEnd(t, unmeasured).Use; use != nil && use.GPUMillis > 0 {
+		t.Errorf("a GPU that does not say comes to %+v", use)
+	}
 }
 
 func TestANodeWithoutGPUsLeavesTheVariableAlone(t *testing.T) {

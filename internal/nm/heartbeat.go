@@ -72,7 +72,7 @@ const useReportEvery = 10
 func omitUseOfRunning(statuses []yarn.ContainerStatus) {
 	for i := range statuses {
 		if statuses[i].State != yarn.ContainerComplete {
-			statuses[i].Use = yarn.ContainerUse{}
+			statuses[i].Use = nil
 		}
 	}
 }

@@ -170,8 +170,8 @@ func TestHeartbeatsCarryEachContainersUse(t *testing.T) {
 	c.await(t, "the use of running containers shows", func() bool {
 		for _, request := range c.requests {
 			for _, status := range request.Containers {
-				if status.Use.Millis > 0 {
-					use[status.ID] = status.Use
+				if status.Use != nil {
+					use[status.ID] = *status.Use
 				}
 			}
 		}

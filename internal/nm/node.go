@@ -160,6 +160,9 @@ func runServices(ctx context.Context, updater *statusUpdater, containerPort, web
 	var services service.Group
 	services.Add("health", service.Func(m.runHealthChecks))
 	services.Add("monitor", service.ReadyAtOnce(m.monitor.Run))
+	if m.settings.gpus.MonitorInterval > 0 {
+		services.Add("GPU monitor", service.ReadyAtOnce(m.measureGPUs))
+	}
 	services.Add("auxiliary services", service.ReadyAtOnce(m.services.Run))
 	services.Add("web", service.ReadyAtOnce(serveWeb))
 	services.Add("container port", service.ReadyAtOnce(serveRPC))

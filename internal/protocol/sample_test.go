@@ -101,7 +101,7 @@ func makeValid(p any) {
 	case *yarn.AllocateResponse:
 		for i := range v.Completed {
 			v.Completed[i].PeakMemoryMB = 0
-			v.Completed[i].Use = yarn.ContainerUse{}
+			v.Completed[i].Use = nil
 		}
 	case *yarn.Container: // only its token carries the label
 		v.Label = ""

@@ -56,11 +56,11 @@ func TestUsageFollowsAnApplicationFromQueueToQueueAndAcrossRestarts(t *testing.T
 
 		ok(t, r.clients.Move(as("ann"), m.id, "b"))
 		n.heartbeatFor(3*time.Second, status)
-		status.Use = yarn.ContainerUse{Millis: 28_000, MemoryMBMillis: 2_800_000, CPUMillis: 7000}
+		status.Use = &yarn.ContainerUse{Millis: 28_000, MemoryMBMillis: 2_800_000, CPUMillis: 7000, GPUMillis: 40_000, GPUBusyMillis: 9000}
 		n.heartbeat(status) // only the use is new
 		total := r.wantUsage(map[string]core.ResourceTime{"root.a": held(25), "root.b": held(3)})
-		if total.Used != (core.ResourceTime{MemorySeconds: 2800, VCoreSeconds: 7}) {
-			t.Errorf("it has used %+v", total.Used)
+		if total.Used != (core.ResourceTime{MemorySeconds: 2800, VCoreSeconds: 7, GPUSeconds: 9}) || total.Measured.GPUSeconds != 40 {
+			t.Errorf("it has used %+v of %+v", total.Used, total.Measured)
 		}
 
 		r.stop()

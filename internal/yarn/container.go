@@ -25,25 +25,40 @@ type ContainerStatus struct {
 	Size        Resource // zero if the sender leaves it out
 	// PeakMemoryMB is the most that its processes have held. It is 0 from Hadoop's nodes, which do not say.
 	PeakMemoryMB int64
-	// Use is zero from Hadoop's nodes too, and in most heartbeats while the container runs.
-	Use ContainerUse
+	// Use is nil from Hadoop's nodes, and in most heartbeats while the container runs. What it points to never changes.
+	Use *ContainerUse
 }
 
 // ContainerUse is what a node has measured of a container, since the launch or the node's own restart.
 type ContainerUse struct {
-	Millis         int64 // for how long it has measured
+	Millis         int64 // for how long it has measured memory and processor time
 	MemoryMBMillis int64 // resident memory, times how long
 	CPUMillis      int64
+	GPUMillis      int64 // for how long it has measured GPUs, added up over them
+	GPUBusyMillis  int64
+}
+
+// Fields lists the figures.
+func (u *ContainerUse) Fields() [5]*int64 {
+	return [...]*int64{&u.Millis, &u.MemoryMBMillis, &u.CPUMillis, &u.GPUMillis, &u.GPUBusyMillis}
 }
 
 // Add is u + o.
 func (u ContainerUse) Add(o ContainerUse) ContainerUse {
-	return ContainerUse{u.Millis + o.Millis, u.MemoryMBMillis + o.MemoryMBMillis, u.CPUMillis + o.CPUMillis}
+	others := o.Fields()
+	for i, figure := range u.Fields() {
+		*figure += *others[i]
+	}
+	return u
 }
 
 // Sub is u - o, with no figure below zero.
 func (u ContainerUse) Sub(o ContainerUse) ContainerUse {
-	return ContainerUse{max(u.Millis-o.Millis, 0), max(u.MemoryMBMillis-o.MemoryMBMillis, 0), max(u.CPUMillis-o.CPUMillis, 0)}
+	others := o.Fields()
+	for i, figure := range u.Fields() {
+		*figure = max(*figure-*others[i], 0)
+	}
+	return u
 }
 
 // Exit statuses that YARN itself gives. Any other is the process's own, with a signal as 128+n.

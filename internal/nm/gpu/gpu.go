@@ -43,12 +43,18 @@ func Find(ctx context.Context, s Settings, log *slog.Logger) (Devices, error) {
 	return Devices{}, nil
 }
 
-// list runs `nvidia-smi -x -q` and reads the GPUs in its output. The arguments are Hadoop's, since sites replace
+// A listedGPU is what nvidia-smi says of one device. Either field may be N/A.
+type listedGPU struct {
+	Minor string `xml:"minor_number"`
+	Busy  string `xml:"utilization>gpu_util"` // as in "37 %"
+}
+
+// query runs `nvidia-smi -x -q` and reads the GPUs in its output. The arguments are Hadoop's, since sites replace
 // nvidia-smi with scripts of their own.
-func (s Settings) list(ctx context.Context) (Devices, error) {
+func (s Settings) query(ctx context.Context) ([]listedGPU, error) {
 	program, err := s.locate()
 	if err != nil {
-		return Devices{}, err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
@@ -56,27 +62,45 @@ func (s Settings) list(ctx context.Context) (Devices, error) {
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if ctx.Err() != nil {
-		return Devices{}, fmt.Errorf("%s did not answer within %s (%s)", program, s.timeout, keyTimeout)
+		return nil, fmt.Errorf("%s did not answer within %s (%s)", program, s.timeout, keyTimeout)
 	}
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return Devices{}, fmt.Errorf("%s ended with %w: %.300q", program, err, strings.TrimSpace(string(output)+string(exit.Stderr)))
+		return nil, fmt.Errorf("%s ended with %w: %.300q", program, err, strings.TrimSpace(string(output)+string(exit.Stderr)))
 	} else if err != nil {
-		return Devices{}, err
+		return nil, err
 	}
 	var report struct {
-		GPUs []struct {
-			Minor string `xml:"minor_number"`
-		} `xml:"gpu"`
+		GPUs []listedGPU `xml:"gpu"`
 	}
 	if err := xml.Unmarshal(output, &report); err != nil {
-		return Devices{}, fmt.Errorf("the output of %s -x -q is not XML: %w", program, err)
+		return nil, fmt.Errorf("the output of %s -x -q is not XML: %w", program, err)
 	}
 	if len(report.GPUs) == 0 {
-		return Devices{}, fmt.Errorf("%s lists none", program)
+		return nil, fmt.Errorf("%s lists none", program)
 	}
-	found := Devices{Count: int64(len(report.GPUs)), minors: map[int32]uint32{}}
-	for index, device := range report.GPUs {
-		if minor, err := strconv.ParseUint(strings.TrimSpace(device.Minor), 10, 32); err == nil { // it may be N/A
+	return report.GPUs, nil
+}
+
+// Utilization gives, by index, the share of the last moment in which each device was busy. One that does not say is left out.
+func (s Settings) Utilization(ctx context.Context) (map[int32]float64, error) {
+	listed, err := s.query(ctx)
+	busy := map[int32]float64{}
+	for index, device := range listed {
+		if percent, err := strconv.ParseUint(strings.Trim(device.Busy, " \t\r\n%"), 10, 8); err == nil {
+			busy[int32(index)] = float64(min(percent, 100)) / 100
+		}
+	}
+	return busy, err
+}
+
+func (s Settings) list(ctx context.Context) (Devices, error) {
+	listed, err := s.query(ctx)
+	if err != nil {
+		return Devices{}, err
+	}
+	found := Devices{Count: int64(len(listed)), minors: map[int32]uint32{}}
+	for index, device := range listed {
+		if minor, err := strconv.ParseUint(strings.TrimSpace(device.Minor), 10, 32); err == nil {
 			found.minors[int32(index)] = uint32(minor)
 		}
 	}

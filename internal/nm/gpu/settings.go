@@ -12,7 +12,7 @@ import (
 )
 
 // Resource is the type under which GPUs are counted.
-const Resource = "yarn.io/gpu"
+const Resource = yarn.GPUName
 
 const (
 	keyPlugins = "yarn.nodemanager.resource-plugins"
@@ -20,10 +20,14 @@ const (
 	keyProgram = keyPlugins + ".gpu.path-to-discovery-executables"
 	keyTimeout = keyPlugins + ".gpu.discovery-timeout"
 	keyDocker  = keyPlugins + ".gpu.docker-plugin"
+
+	keyMonitorInterval = "heddle.nodemanager.gpu-monitor.interval-ms"
 )
 
 // Settings say where a node's GPUs come from. The zero value is none.
 type Settings struct {
+	MonitorInterval time.Duration // between calls of Utilization; zero for none, as without the plugin
+
 	configured Devices
 	discover   bool
 	program    string
@@ -44,7 +48,11 @@ func ReadSettings(r *conf.Reader, types yarn.ResourceTypes, size yarn.Resource, 
 		}
 	}
 	dimension, declared := types.Index(Resource)
-	switch on := pluginIsOn(r); {
+	on := pluginIsOn(r)
+	if interval := r.Millis(keyMonitorInterval, 10*time.Second, 0); on && declared {
+		s.MonitorInterval = interval
+	}
+	switch {
 	case on && !declared:
 		r.Warn(keyPlugins, "the node offers no GPUs, because "+Resource+" is not declared", "add it to yarn.resource-types")
 	case on && slices.Equal(allowed, []string{"auto"}):

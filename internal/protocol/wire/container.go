@@ -98,7 +98,7 @@ func (e *encoder) status(s *yarn.ContainerStatus) *pb.ContainerStatusProto {
 	if s.PeakMemoryMB > 0 {
 		p.ContainerAttributes = []*pb.StringStringMapProto{{Key: new(peakKey), Value: new(strconv.FormatInt(s.PeakMemoryMB, 10))}}
 	}
-	if s.Use.Millis > 0 {
+	if s.Use != nil {
 		p.ContainerAttributes = append(p.ContainerAttributes, &pb.StringStringMapProto{Key: new(useKey), Value: new(formatUse(s.Use))})
 	}
 	return p
@@ -125,7 +125,7 @@ func (d *decoder) status(p *pb.ContainerStatusProto) yarn.ContainerStatus {
 		Size:        d.boundedAmount("container capability", p.GetCapability()),
 
 		PeakMemoryMB: peakMemory(p.GetContainerAttributes()...),
-		Use:          containerUse(yarn.ContainerUse{}, p.GetContainerAttributes()...),
+		Use:          containerUse(nil, p.GetContainerAttributes()...),
 	}
 }
 

@@ -12,26 +12,29 @@ import (
 )
 
 const (
-	// useKey is our own attribute of a container's status. Its value is the three numbers of a yarn.ContainerUse.
+	// useKey is our own attribute of a container's status. Its value is the figures of a yarn.ContainerUse, with commas between.
 	useKey = "heddle.use"
 	// endedTag begins the last allocation tag of a completed container in a registration, whose message has no attributes.
 	// The time of the end follows, in milliseconds since 1970, and then the use. The tags of a completed container affect nothing.
 	endedTag = "heddle.ended="
 )
 
-func formatUse(u yarn.ContainerUse) string {
-	return fmt.Sprintf("%d,%d,%d", u.Millis, u.MemoryMBMillis, u.CPUMillis)
+func formatUse(u *yarn.ContainerUse) string {
+	if u == nil {
+		return ""
+	}
+	return fmt.Sprintf("%d,%d,%d,%d,%d", u.Millis, u.MemoryMBMillis, u.CPUMillis, u.GPUMillis, u.GPUBusyMillis)
 }
 
-// parseUse gives zero, which is unknown, for a malformed text.
-func parseUse(text string) yarn.ContainerUse {
-	var use yarn.ContainerUse
-	for _, field := range []*int64{&use.Millis, &use.MemoryMBMillis, &use.CPUMillis} {
+// parseUse gives nil, which is unknown, for a malformed text.
+func parseUse(text string) *yarn.ContainerUse {
+	use := new(yarn.ContainerUse)
+	for _, field := range use.Fields() {
 		var number string
 		number, text, _ = strings.Cut(text, ",")
 		n, err := strconv.ParseUint(number, 10, 63)
 		if err != nil {
-			return yarn.ContainerUse{}
+			return nil
 		}
 		*field = int64(n)
 	}
@@ -39,7 +42,7 @@ func parseUse(text string) yarn.ContainerUse {
 }
 
 // containerUse gives what the last such attribute says, or else the earlier value.
-func containerUse(use yarn.ContainerUse, attributes ...*pb.StringStringMapProto) yarn.ContainerUse {
+func containerUse(use *yarn.ContainerUse, attributes ...*pb.StringStringMapProto) *yarn.ContainerUse {
 	for _, a := range attributes {
 		if a.GetKey() == useKey {
 			use = parseUse(a.GetValue())

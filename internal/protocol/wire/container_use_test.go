@@ -18,12 +18,12 @@ func TestOnlyANodeMaySayWhenAContainerEnded(t *testing.T) {
 }
 
 func FuzzUse(f *testing.F) {
-	for _, seed := range []string{"1,2,3", "1,2", "-1,2,3", "1,2,3,4", ""} {
+	for _, seed := range []string{"1,2,3,4,5", "1,2", "-1,2,3,4,5", "1,2,3,4,5,6", ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		use := parseUse(text)
-		if min(use.Millis, use.MemoryMBMillis, use.CPUMillis) < 0 || parseUse(formatUse(use)) != use {
+		if use != nil && (use.Sub(yarn.ContainerUse{}) != *use || *parseUse(formatUse(use)) != *use) {
 			t.Errorf("%q reads as %+v", text, use)
 		}
 	})

@@ -152,29 +152,26 @@ func (ct *container) chargePreemption() {
 }
 
 // chargeUse counts what the container's node has measured since its last report of that.
-func (ct *container) chargeUse(use yarn.ContainerUse) {
+func (ct *container) chargeUse(use *yarn.ContainerUse) {
 	a := ct.app
 	if ct.use == nil && ct.ID.Epoch() < a.core.recovery.epoch {
 		ct.chargeUseOfOutage(use, a.core.now)
 		return
 	}
-	if ct.use == nil {
-		ct.use = new(yarn.ContainerUse)
+	gained := *use
+	if ct.use != nil && use.Millis >= ct.use.Millis { // else its NodeManager has restarted, and counts from zero
+		gained = use.Sub(*ct.use)
 	}
-	last := *ct.use
-	*ct.use = use
-	if use.Millis < last.Millis { // a NodeManager that restarts counts from zero
-		last = yarn.ContainerUse{}
-	}
-	if use.Millis > last.Millis {
-		a.charge(a.core.hour, ct.figuresOf(use.Sub(last)))
+	ct.use = use
+	if gained != (yarn.ContainerUse{}) {
+		a.charge(a.core.hour, ct.figuresOf(&gained))
 	}
 }
 
 // chargeUseOfOutage takes the first report on a container from before the restart. The earlier ResourceManager has
 // counted a part of it, so the time since the stored usage is charged at the container's average.
-func (ct *container) chargeUseOfOutage(use yarn.ContainerUse, until time.Time) {
-	ct.use = &use
+func (ct *container) chargeUseOfOutage(use *yarn.ContainerUse, until time.Time) {
+	ct.use = use
 	since := ct.app.outageStart(time.UnixMilli(ct.created))
 	if use.Millis > 0 && until.After(since) {
 		figures := ct.figuresOf(use)
@@ -182,12 +179,11 @@ func (ct *container) chargeUseOfOutage(use yarn.ContainerUse, until time.Time) {
 	}
 }
 
-// figuresOf leaves out GPUs, whose use no node measures.
-func (ct *container) figuresOf(use yarn.ContainerUse) Figures {
-	measured := ct.app.core.resourceTime(&ct.Size, float64(use.Millis)/1000)
-	measured.GPUSeconds = 0
-	used := ResourceTime{MemorySeconds: float64(use.MemoryMBMillis) / 1000, VCoreSeconds: float64(use.CPUMillis) / 1000}
-	return Figures{Measured: measured, Used: used}
+func (ct *container) figuresOf(use *yarn.ContainerUse) Figures {
+	seconds := func(millis int64) float64 { return float64(millis) / 1000 }
+	measured := ct.app.core.resourceTime(&ct.Size, seconds(use.Millis))
+	measured.GPUSeconds = seconds(use.GPUMillis)
+	return Figures{Measured: measured, Used: ResourceTime{seconds(use.MemoryMBMillis), seconds(use.CPUMillis), seconds(use.GPUBusyMillis)}}
 }
 
 // logEnd writes the line for an application whose end is decided. Hadoop: RMAppManager.ApplicationSummary.
@@ -201,6 +197,9 @@ func (a *app) logEnd() {
 	}
 	if totals.Measured.MemorySeconds > 0 {
 		fields = append(fields, "used_memory_seconds", int64(totals.Used.MemorySeconds), "used_vcore_seconds", int64(totals.Used.VCoreSeconds))
+	}
+	if totals.Measured.GPUSeconds > 0 {
+		fields = append(fields, "used_gpu_seconds", int64(totals.Used.GPUSeconds))
 	}
 	detail := fmt.Sprintf("%v, %v: %.500s", a.outcome.state, a.outcome.status, a.outcome.diagnostics)
 	a.core.effects.LogRecords = append(a.core.effects.LogRecords, LogRecord{"application ended", a.ID, detail, fields})

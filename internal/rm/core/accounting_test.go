@@ -49,11 +49,11 @@ func oneGB(seconds float64) ResourceTime {
 }
 
 // halfUsed is what a node says that has measured 512 MB and half a processor for so many seconds.
-func halfUsed(seconds int64) yarn.ContainerUse {
-	return yarn.ContainerUse{Millis: 1000 * seconds, MemoryMBMillis: 512_000 * seconds, CPUMillis: 500 * seconds}
+func halfUsed(seconds int64) *yarn.ContainerUse {
+	return &yarn.ContainerUse{Millis: 1000 * seconds, MemoryMBMillis: 512_000 * seconds, CPUMillis: 500 * seconds}
 }
 
-func (h *harness) reportUse(node Session, id yarn.ContainerID, use yarn.ContainerUse) {
+func (h *harness) reportUse(node Session, id yarn.ContainerID, use *yarn.ContainerUse) {
 	status := yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Use: use}
 	h.do(NodeHeartbeat{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{status}}})
 }
@@ -62,7 +62,7 @@ func TestUsageIsChargedToItsHours(t *testing.T) {
 	h := newHarness(t, Stored{})
 	node := h.registerNode(1)
 	id := h.allocateOne(h.startApp(1)).Allocated[0].ID
-	h.reportUse(node, id, yarn.ContainerUse{})
+	h.reportUse(node, id, nil)
 	h.pass(2805 * time.Second)
 	h.wantCharges(Figures{Allocated: oneGB(2800)}, Figures{Allocated: oneGB(5)})
 
@@ -94,9 +94,9 @@ func TestUseIsChargedOnceAndOnlyWhereMeasured(t *testing.T) {
 	node := h.registerNode(1)
 	id := h.allocateOne(h.startApp(1)).Allocated[0].ID
 	h.pass(30 * time.Second)
-	h.reportUse(node, id, yarn.ContainerUse{})
+	h.reportUse(node, id, nil)
 	h.wantCharges(Figures{Allocated: oneGB(30)})
-	for _, seconds := range []int64{10, 10, 0, 20, 4} { // before the last, the node has restarted
+	for _, seconds := range []int64{10, 10, 20, 4} { // before the last, the node has restarted
 		h.reportUse(node, id, halfUsed(seconds))
 	}
 	h.wantCharges(Figures{Allocated: oneGB(30), Measured: oneGB(24), Used: oneGB(12)})

@@ -176,7 +176,7 @@ func (e *endedContainer) record(app yarn.AppID) ContainerRecord {
 }
 
 func (ct *container) noteMeasurements(status *yarn.ContainerStatus) {
-	if status.Use.Millis > 0 {
+	if status.Use != nil {
 		ct.chargeUse(status.Use)
 	}
 	if ct.peakMB == 0 && status.PeakMemoryMB > 0 {

@@ -7,7 +7,7 @@ type Figures struct {
 	Allocated ResourceTime // what containers have held
 	// Measured is the part of Allocated for which nodes have said what was really used. Where it is zero, the use is unknown.
 	Measured ResourceTime
-	Used     ResourceTime // resident memory and processor time, in the Measured part
+	Used     ResourceTime // resident memory, processor time and busy GPUs, in the Measured part
 	// Preempted is what the containers that were preempted had held since their grants. It counts in the hour of the preemption.
 	Preempted           ResourceTime
 	PreemptedContainers float64

@@ -188,7 +188,7 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	a.nodesWithFiles.add(n.serial)
 	ct.version = reported.Version
 	ct.created = reported.Created.UnixMilli()
-	if !reported.Finished.IsZero() {
+	if reported.Use != nil && !reported.Finished.IsZero() {
 		ct.chargeUseOfOutage(reported.Use, earliest(reported.Finished, n.core.now))
 	}
 	ct.fire(containerAcquire)

@@ -108,8 +108,11 @@ func digestOf(seed maphash.Seed, request *yarn.NodeHeartbeatRequest) Digest {
 			attempt.App.Cluster,
 			int64(attempt.App.Seq)<<32 | int64(attempt.Number),
 			c.ID.ID,
-			c.Use.Millis<<32 | peak<<8 | int64(c.State),
+			peak<<8 | int64(c.State),
 		})
+		if c.Use != nil {
+			sum += maphash.Comparable(seed, *c.Use)
+		}
 	}
 	return Digest(sum)
 }
