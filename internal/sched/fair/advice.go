@@ -111,7 +111,12 @@ func (p *policy) Reclaim(k *sched.Ask, size yarn.Resource, borrower *sched.Accou
 	set(!c.enabled, preemptionKey, "true")
 	set(p.utilization() <= c.utilizationThreshold, preemptionKey+".cluster-utilization-threshold", "0")
 	belowMinimum := p.magnitude(to, k.App.Queue.Account().Used.Add(size)) <= p.magnitude(to, to.min)
-	if !belowMinimum || to.preemption.minShareTimeout == never {
+	if !p.usageAllowsTaking(k.App, borrower.Queue) {
+		if !belowMinimum {
+			return nil, false
+		}
+		set(to.preemption.minShareTimeout == never, p.inheritedSetting("minSharePreemptionTimeout", to), advisedTimeout)
+	} else if !belowMinimum || to.preemption.minShareTimeout == never {
 		set(to.preemption.fairShareTimeout == never, p.inheritedSetting("fairSharePreemptionTimeout", to), advisedTimeout)
 		threshold := to.preemption.fairShareThreshold * share
 		isGang := size != k.Size // all of which must be within the threshold

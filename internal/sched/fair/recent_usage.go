@@ -22,6 +22,15 @@ func (p *policy) RankByUsage(a *sched.Account, arrival float64) (rank sched.Rank
 	return sched.Rank{rank[0], arrival}, true
 }
 
+// usageAllowsTaking reports whether an application may preempt another leaf for its fair share. The answer is the same for
+// all the applications of that leaf.
+func (p *policy) usageAllowsTaking(claimant *sched.App, leaf *sched.Queue) bool {
+	for victim := range leaf.AllApps() {
+		return p.s.UsageAllowsPreemption(claimant, victim)
+	}
+	return true
+}
+
 // firstBlocked is the application that is next under a counter: the oldest, unless recent usage puts another first.
 func (p *policy) firstBlocked(counter *appCounter) *sched.App {
 	first := counter.blocked[0]
