@@ -80,6 +80,12 @@ func S3ALib() (string, error) {
 	return filepath.Join(folder, "lib"), err
 }
 
+// APIClientPython is the Python that yarn-api-client is installed in.
+func APIClientPython() (string, error) {
+	folder, err := cached("yarn-api-client-1.0.3", "api-client")
+	return filepath.Join(folder, "bin/python"), err
+}
+
 // SparkBin is the folder of spark-submit, and of the Python that PySpark is installed in.
 func SparkBin() (string, error) {
 	folder, err := cached("pyspark-"+sparkVersion, "spark")

@@ -12,6 +12,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/nm"
 	"heddle/internal/rm"
+	"heddle/internal/rm/schedconf"
 	"heddle/internal/yarn"
 )
 
@@ -75,7 +76,7 @@ func runCheck(ctx context.Context, c *commandLine) error {
 	if !role.live {
 		disableDNS()
 	}
-	report := check(ctx, target, source.overrides, role)
+	report := check(ctx, checkedConfig{configSource: configSource{target, source.overrides}}, role)
 	if err := c.show(printable(report.text(c.has("--harmless"))), report); err != nil {
 		return err
 	}
@@ -95,9 +96,10 @@ func disableDNS() {
 
 // check validates a configuration with the daemons' own code. After an error it goes on with whatever can still be
 // read, so that one run reports every problem.
-func check(ctx context.Context, target string, overrides []string, role machineRole) *checkReport {
+func check(ctx context.Context, checked checkedConfig, role machineRole) *checkReport {
+	target, overrides := checked.dir, checked.overrides
 	report := newCheckReport(role.withoutMachine)
-	c, queueFile, err := loadTarget(target, overrides)
+	c, queueFile, err := checked.load()
 	report.add(&report.Errors, err)
 	if c == nil {
 		return report
@@ -105,7 +107,7 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 	if err != nil {
 		report.add(&report.Notes, errors.New("the rest is checked without the site file that cannot be read, and may change with it"))
 	}
-	var hadoopStore string
+	var hadoopStore, hadoopQueues string
 	if role.daemons&conf.ResourceManager != 0 {
 		manager, warnings, err := rm.ParseSettingsWith(c, queueFile)
 		report.addFindings(conf.Findings{Warnings: warnings, Err: err})
@@ -116,6 +118,11 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 		report.addQueues(manager)
 		report.addMoves(manager, target, overrides)
 		hadoopStore = manager.HadoopStore()
+		hadoopQueues = manager.HadoopQueueStore()
+		report.QueuesInStore = manager.HasMutableQueues()
+		if report.QueuesInStore {
+			report.add(&report.Notes, noteOfStoredQueues)
+		}
 	}
 	if role.daemons&conf.NodeManager != 0 {
 		node, err := nm.ParseSettings(c)
@@ -132,7 +139,7 @@ func check(ctx context.Context, target string, overrides []string, role machineR
 	report.conclude()
 	isSite := queueFile == rm.CapacityFile && filepath.Base(target) != rm.CapacityFile
 	if isSite && role.daemons == conf.Both {
-		report.Steps = report.migrationSteps(c, c.Path("."), hadoopStore)
+		report.Steps = report.migrationSteps(c, c.Path("."), hadoopStore, hadoopQueues)
 	}
 	return report
 }
@@ -167,6 +174,27 @@ func (r *checkReport) addMoves(candidate rm.Settings, target string, overrides [
 	if installed, _, _ := rm.ParseSettings(c); installed.Queues() != nil { // its other mistakes do not matter here
 		r.Moves = newMovesJSON(candidate.PlacementChangesFrom(installed))
 	}
+}
+
+var noteOfStoredQueues = &conf.Error{
+	At: conf.Property{Name: schedconf.StoreKey},
+	Problem: "the ResourceManager keeps the queues in its store, and reads the queue file only for their first version and at " +
+		"`heddle schedulerconf -format`",
+	Fix: "`heddle schedulerconf -getconf` prints the running ones, as a file that can be checked",
+}
+
+// A checkedConfig is a directory or a file with its overrides, and perhaps the queues of a running ResourceManager in place of its own.
+type checkedConfig struct {
+	configSource
+	storedQueues map[string]string
+}
+
+func (s checkedConfig) load() (c *conf.Config, queueFile string, err error) {
+	c, queueFile, err = loadTarget(s.dir, s.overrides)
+	if c != nil && s.storedQueues != nil {
+		c = rm.WithStoredQueues(c, s.storedQueues)
+	}
+	return c, queueFile, err
 }
 
 // loadTarget returns the configuration to check, and the file of Capacity's queues. A file of queues, whatever its

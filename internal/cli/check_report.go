@@ -23,6 +23,9 @@ type checkReport struct {
 	Queues    []queueEntry `json:"queues"`
 	Moves     []moveJSON   `json:"moves,omitempty"`
 
+	// QueuesInStore says that the ResourceManager runs with stored queues, which need not be those of the file.
+	QueuesInStore bool `json:"queuesInStore,omitempty"`
+
 	withoutMachine bool // what depends on this machine is left out
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 // migrationSteps lists what takes a site from Hadoop's daemons to Heddle's. dir is its configuration directory, and
-// hadoopStore says where Hadoop keeps its state, if it does.
-func (r *checkReport) migrationSteps(c *conf.Config, dir, hadoopStore string) (steps []string) {
+// hadoopStore says where Hadoop keeps its state, and hadoopQueues where it keeps mutable queues, if it does.
+func (r *checkReport) migrationSteps(c *conf.Config, dir, hadoopStore, hadoopQueues string) (steps []string) {
 	dir = shellWord(absolute(dir))
 	if len(r.Errors) > 0 {
 		steps = append(steps, "Correct the errors, and check again.")
@@ -23,10 +23,10 @@ func (r *checkReport) migrationSteps(c *conf.Config, dir, hadoopStore string) (s
 			"where ROLE is nodemanager or resourcemanager.",
 		"Replace the nodes one at a time: decommission one gracefully, admit it again, and start `heddle nodemanager` on it. "+
 			"A node with a long-running job can stay as it is.")
-	return append(steps, resourceManagerSteps(c.Unrecorded().Reader(), dir, hadoopStore)...)
+	return append(steps, resourceManagerSteps(c.Unrecorded().Reader(), dir, hadoopStore, hadoopQueues)...)
 }
 
-func resourceManagerSteps(r *conf.Reader, dir, hadoopStore string) (steps []string) {
+func resourceManagerSteps(r *conf.Reader, dir, hadoopStore, hadoopQueues string) (steps []string) {
 	const prefix, stateDirKey = "yarn.resourcemanager.", "heddle.resourcemanager.state-dir"
 	managers := "Hadoop's ResourceManager"
 	start := "Start `heddle resourcemanager` at the same address."
@@ -36,11 +36,15 @@ func resourceManagerSteps(r *conf.Reader, dir, hadoopStore string) (steps []stri
 		start = "Start `heddle resourcemanager` in place of each."
 	}
 	drain := "Let the applications end, and stop " + managers + ". "
+	startDrained := start
+	if hadoopQueues != "" {
+		startDrained = fmt.Sprintf("Take over the queues in %s: `heddle state import --conf %s`. %s", hadoopQueues, dir, start)
+	}
 	switch {
 	case hadoopStore == "":
-		return []string{drain + "Without recovery it stores none, so none can be taken over.", start}
+		return []string{drain + "Without recovery it stores none, so none can be taken over.", startDrained}
 	case !r.Bool(prefix+"work-preserving-recovery.enabled", true):
-		return []string{drain + "Without work-preserving recovery, none would outlive the switch.", start}
+		return []string{drain + "Without work-preserving recovery, none would outlive the switch.", startDrained}
 	case !failover && !r.Has(stateDirKey) && !r.Has(statedir.TmpDirKey):
 		steps = append(steps, "Set "+stateDirKey+", so that the import and the daemon use one directory. The systemd unit's is /var/lib/heddle.")
 	}

@@ -95,7 +95,11 @@ func printFinding(out *strings.Builder, kind string, f finding) {
 }
 
 func (r *checkReport) printQueues(out *strings.Builder) {
-	if len(r.Queues) > 0 {
+	switch {
+	case len(r.Queues) == 0:
+	case r.QueuesInStore:
+		out.WriteString("\nQueues of the file (the running ones are in the ResourceManager's store)\n")
+	default:
 		out.WriteString("\nQueues\n")
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

@@ -14,6 +14,7 @@
 //	node                                         NodeCLI
 //	queue                                        QueueCLI
 //	rmadmin                                      RMAdminCLI and HAAdmin
+//	schedulerconf                                SchedConfCLI
 //	top                                          TopCLI
 package cli
 
@@ -51,6 +52,7 @@ var commands = []command{
 	nodeAttributesCommand,
 	topCommand,
 	rmadminCommand,
+	schedulerConfCommand,
 	completionCommand,
 	versionCommand,
 	manualPagesCommand,

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -105,9 +106,12 @@ type webCall struct {
 	method, route string
 	query         url.Values
 	body          []byte
+	contentType   string // of the body
+	accept        string // by default JSON
 }
 
-func callWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call webCall, answer any) error {
+// sendWeb makes a call to the active ResourceManager, and gives its address and its reply to read, whatever the status.
+func sendWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call webCall, read func(string, *http.Response) error) error {
 	webAddressKey := "yarn.resourcemanager." + tlsconfig.WebAddressKey(s.HTTP.Scheme)
 	host, err := activeWeb(ctx, s)
 	if err != nil {
@@ -121,7 +125,10 @@ func callWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call we
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Accept", "application/json")
+	request.Header.Set("Accept", cmp.Or(call.accept, "application/json"))
+	if call.contentType != "" {
+		request.Header.Set("Content-Type", call.contentType)
+	}
 	reply, err := s.HTTP.Transport(&http.Transport{DisableKeepAlives: true}).RoundTrip(request) // which follows no redirect
 	if errors.Is(err, tlsconfig.ErrHandshake) || errors.Is(err, webclient.ErrAuthentication) || errors.Is(err, kerberos.ErrUnreachable) {
 		return err
@@ -130,6 +137,15 @@ func callWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call we
 		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, host, err), c, webAddressKey)
 	}
 	defer reply.Body.Close()
+	return read(host, reply)
+}
+
+// callWeb is sendWeb for a route that answers in JSON.
+func callWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call webCall, answer any) error {
+	return sendWeb(ctx, c, s, call, func(host string, reply *http.Response) error { return decodeReply(host, reply, answer) })
+}
+
+func decodeReply(host string, reply *http.Response, answer any) error {
 	switch kind := reply.Header.Get("Content-Type"); {
 	case reply.StatusCode == http.StatusOK && strings.HasPrefix(kind, "application/json"):
 		return json.NewDecoder(reply.Body).Decode(answer)
@@ -139,6 +155,10 @@ func callWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call we
 	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
 		return fmt.Errorf("%s answered %s", host, webclient.Refusal(reply))
 	}
+	return errNotHeddle(host, reply)
+}
+
+func errNotHeddle(host string, reply *http.Response) error {
 	return fmt.Errorf("%s answered %q; this command needs Heddle's ResourceManager there, not Hadoop's", host, reply.Status)
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"heddle/internal/conf"
@@ -11,7 +12,7 @@ import (
 
 var resourceManagerCommand = command{
 	name:     "resourcemanager",
-	synopsis: "[--conf DIR] [-D key=value]... [" + rm.GiveUpFlag + "]",
+	synopsis: "[--conf DIR] [-D key=value]... [" + rm.GiveUpFlag + "] [" + rm.QueuesFromFlag + " SOURCE]",
 	summary:  "Run the ResourceManager, which schedules a cluster",
 	about: `Runs the ResourceManager in the foreground, with its log on stderr, until SIGTERM or SIGINT.
 Containers go on running while it is down. It does not start if that would lose applications that Hadoop's
@@ -22,6 +23,12 @@ ResourceManager has left running: see heddle state import.`,
 	},
 	options: append([]option{
 		{name: rm.GiveUpFlag, usage: "start without the live applications in Hadoop's store, and kill their containers"},
+		{
+			name:   rm.QueuesFromFlag,
+			values: "SOURCE",
+			usage:  "with mutable queues, for one start: take them from the queue file, from hadoop, or keep those in the store",
+			check:  checkQueueSource,
+		},
 	}, daemonOptions...),
 	run: runResourceManager,
 }
@@ -31,7 +38,15 @@ func runResourceManager(ctx context.Context, c *commandLine) error {
 		settings, warnings, err := rm.ParseSettings(config)
 		manager := rm.New(settings, log)
 		manager.GuardHadoopState(c.has(rm.GiveUpFlag))
-		return manager, warnings, err
+		return manager, warnings, errors.Join(err, manager.GuardHadoopQueues(rm.QueueSource(c.value(rm.QueuesFromFlag))))
 	}
 	return daemon{name: "ResourceManager", role: conf.ResourceManager, build: build}.start(ctx, c)
+}
+
+func checkQueueSource(value string) error {
+	switch rm.QueueSource(value) {
+	case rm.FromFile, rm.FromHadoop, rm.FromStore:
+		return nil
+	}
+	return errors.New("give file, hadoop or store")
 }

@@ -33,7 +33,7 @@ func previewQueues(ctx context.Context, c *commandLine) error {
 	if err := callWeb(ctx, c.config, settings, call, &preview); err != nil {
 		return err
 	}
-	return c.show(printable(describePreview(preview)), newPreviewJSON(preview))
+	return c.show(printable(describePreview(preview, "refresh")), newPreviewJSON(preview))
 }
 
 func readCandidate(path string) ([]byte, error) {
@@ -58,7 +58,8 @@ func someOf(apps []string) string {
 	return strings.Join(apps, ", ")
 }
 
-func describePreview(preview internalapi.Preview) string {
+// describePreview calls what is tried by the given noun.
+func describePreview(preview internalapi.Preview, noun string) string {
 	var out strings.Builder
 	for _, q := range preview.Queues {
 		switch {
@@ -89,7 +90,7 @@ func describePreview(preview internalapi.Preview) string {
 	for _, warning := range preview.Warnings {
 		fmt.Fprintf(&out, "warning: %s\n", warning)
 	}
-	return out.String() + "The refresh would succeed. Nothing was changed.\n"
+	return out.String() + "The " + noun + " would succeed. Nothing was changed.\n"
 }
 
 type previewJSON struct {

@@ -16,6 +16,8 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/rm"
+	"heddle/internal/rm/schedconf"
 	"heddle/internal/sim"
 	"heddle/internal/sim/history"
 	simreport "heddle/internal/sim/report"
@@ -90,6 +92,8 @@ type simulation struct {
 	since   time.Duration
 	asJSON  bool
 	html    string
+
+	storedQueues map[string]string // of the ResourceManager at address, if A's configuration is mutable
 }
 
 func runSimulate(ctx context.Context, c *commandLine) error {
@@ -197,6 +201,9 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 	if s.since > 0 {
 		source.Since = time.Now().Add(-s.since)
 	}
+	if err := s.readStoredQueues(ctx, source); err != nil {
+		return nil, err
+	}
 	text, err := history.Read(ctx, source)
 	line.clear()
 	if err == nil && s.save != "" {
@@ -206,6 +213,24 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 		return nil, err
 	}
 	return workload.Parse(cmp.Or(s.save, "history"), text)
+}
+
+// readStoredQueues asks for the queues that the history has run under, if A is a directory whose queue file does not have them.
+func (s *simulation) readStoredQueues(ctx context.Context, source history.Source) error {
+	target := conf.Dir(s.config.dir)
+	c, _, err := loadTarget(target, s.config.overrides)
+	if info, statErr := os.Stat(target); err != nil || statErr == nil && !info.IsDir() {
+		return err
+	}
+	if manager, _, _ := rm.ParseSettings(c); !manager.HasMutableQueues() { // prepare reports its mistakes
+		return nil
+	}
+	s.storedQueues, err = history.ReadQueues(ctx, source)
+	if err != nil {
+		return fmt.Errorf("the queues are in the ResourceManager's store, and cannot be read: %w\n"+
+			"To play the queue file in their place, add -D %s=file", err, schedconf.StoreKey)
+	}
+	return nil
 }
 
 // writeNew refuses to overwrite a file, since the user may have edited a workload that was saved before.
@@ -229,8 +254,14 @@ func (s *simulation) prepare(work *workload.Workload) (names []string, prepared 
 	if b := s.changes; b.dir != "" || len(b.overrides) > 0 {
 		sides = append(sides, configSource{cmp.Or(b.dir, sides[0].dir), slices.Concat(sides[0].overrides, b.overrides)})
 	}
-	for _, side := range sides {
-		name := strings.Join(append([]string{cmp.Or(side.dir, "the defaults")}, side.overrides...), ", ")
+	for i, source := range sides {
+		side := checkedConfig{configSource: source}
+		place := cmp.Or(side.dir, "the defaults")
+		if s.storedQueues != nil && (i == 0 || s.changes.dir == "") {
+			side.storedQueues = s.storedQueues
+			place += " with the queues of " + s.address
+		}
+		name := strings.Join(append([]string{place}, side.overrides...), ", ")
 		one, err := prepareOne(side, work, s.seed)
 		if err != nil {
 			return nil, nil, fmt.Errorf("under %s: %w", name, err)
@@ -242,11 +273,11 @@ func (s *simulation) prepare(work *workload.Workload) (names []string, prepared 
 	return names, prepared, nil
 }
 
-func prepareOne(side configSource, work *workload.Workload, seed uint64) (*sim.Simulation, error) {
+func prepareOne(side checkedConfig, work *workload.Workload, seed uint64) (*sim.Simulation, error) {
 	if work.Log != nil && side.dir == "" {
 		side.overrides = append(sim.LogDefaults(), side.overrides...)
 	}
-	c, queueFile, err := loadTarget(side.dir, side.overrides)
+	c, queueFile, err := side.load()
 	if err != nil {
 		return nil, err
 	}
@@ -259,9 +290,13 @@ func prepareOne(side configSource, work *workload.Workload, seed uint64) (*sim.S
 
 // warnOfSettings prints the warnings about settings that are on the command line, since a misspelt change would seem to
 // have no effect. Of the other warnings it prints only the count.
-func warnOfSettings(side configSource, name string) {
+func warnOfSettings(side checkedConfig, name string) {
 	others := 0
-	for _, warning := range check(context.Background(), side.dir, side.overrides, machineRoles["none"]).Warnings {
+	report := check(context.Background(), side, machineRoles["none"])
+	if report.QueuesInStore && side.storedQueues == nil {
+		notef("simulate", "%s is played with its queue file, which need not have the ResourceManager's stored queues", name)
+	}
+	for _, warning := range report.Warnings {
 		if slices.ContainsFunc(side.overrides, func(pair string) bool { return strings.HasPrefix(pair, warning.Setting+"=") }) {
 			notef("simulate", "warning: %s", warning.text)
 		} else {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ var stateCommand = command{
 	summary:  "Import the state of Hadoop's ResourceManager, so that its applications go on",
 	about: `Reads the store that the configuration names for Hadoop's ResourceManager, in ZooKeeper, on a file system or in
 LevelDB, and writes Heddle's state from it: live and ended applications, keys, delegation tokens, node labels and attributes.
+Queues that were changed by API come over too, from the store that yarn.scheduler.configuration.store.class names.
 Stop Hadoop's ResourceManager first. Run this on its machine, as the user and with the settings that Heddle's will have.
 It never changes Hadoop's store, never overwrites Heddle's state, and can be run again if it is cut short.`,
 	examples: []string{
@@ -82,7 +84,7 @@ func importState(ctx context.Context, c *commandLine) error {
 	}
 	report := newImportReport(state, err == nil && !dryRun)
 	if running != nil {
-		report.Notes = append(report.Notes, hadoopstore.Fault{Record: state.From, Reason: "its ResourceManager is running, so this may change"})
+		report.Notes = append(report.Notes, hadoopstore.Fault{Record: report.From, Reason: "its ResourceManager is running, so this may change"})
 	}
 	return errors.Join(c.show(printable(report.text(err == nil)), report), err)
 }
@@ -101,8 +103,17 @@ type importReport struct {
 	LabelledNodes       int                 `json:"labelledNodes"`
 	HostsWithAttributes int                 `json:"hostsWithAttributes"`
 	Epoch               int64               `json:"epoch"`
+	Queues              *importedQueues     `json:"queues,omitempty"`
 	Unreadable          []hadoopstore.Fault `json:"unreadable"`
 	Notes               []hadoopstore.Fault `json:"notes"`
+
+	onlyQueues bool
+}
+
+type importedQueues struct {
+	From       string `json:"from"`
+	Version    int64  `json:"version"`
+	Properties int    `json:"properties"`
 }
 
 type importedApp struct {
@@ -121,6 +132,11 @@ func newImportReport(state *rm.Import, imported bool) *importReport {
 		DelegationKeys: len(state.Delegations.Keys), DelegationTokens: len(state.Delegations.Tokens),
 		Labels: len(state.Labelling.Labels), LabelledNodes: len(state.Labelling.Nodes), HostsWithAttributes: len(state.Attributes),
 		Unreadable: append([]hadoopstore.Fault{}, state.Faults...), Notes: append([]hadoopstore.Fault{}, state.Notes...),
+	}
+	if stored := state.SchedulerConf; stored != nil {
+		r.Queues = &importedQueues{From: state.QueuesFrom, Version: stored.Revision.Version, Properties: len(stored.Revision.Values)}
+		r.onlyQueues = r.From == ""
+		r.From = cmp.Or(r.From, state.QueuesFrom)
 	}
 	for _, key := range []yarn.MasterKey{state.AMRMKeys.Current, state.AMRMKeys.Next} {
 		if !key.IsZero() {
@@ -145,15 +161,24 @@ func newImportReport(state *rm.Import, imported bool) *importReport {
 	return r
 }
 
+func (r *importReport) countRecords(out *strings.Builder) {
+	fmt.Fprintf(out, "%s and %d ended, with %s\n", plural(len(r.Live), "live application"), r.Ended, plural(r.Attempts, "attempt"))
+	fmt.Fprintf(out, "%s, and %s with %s\n",
+		plural(r.AMRMKeys, "AMRM key"), plural(r.DelegationTokens, "delegation token"), plural(r.DelegationKeys, "key"))
+	fmt.Fprintf(out, "%s, on %s\n", plural(r.Labels, "node label"), plural(r.LabelledNodes, "node"))
+	fmt.Fprintf(out, "Node attributes of %s\n", plural(r.HostsWithAttributes, "host"))
+	fmt.Fprintf(out, "Container ids go on from epoch %d\n", r.Epoch)
+}
+
 func (r *importReport) text(succeeded bool) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "From: %s\nTo:   %s\n\n", r.From, r.To)
-	fmt.Fprintf(&out, "%s and %d ended, with %s\n", plural(len(r.Live), "live application"), r.Ended, plural(r.Attempts, "attempt"))
-	fmt.Fprintf(&out, "%s, and %s with %s\n",
-		plural(r.AMRMKeys, "AMRM key"), plural(r.DelegationTokens, "delegation token"), plural(r.DelegationKeys, "key"))
-	fmt.Fprintf(&out, "%s, on %s\n", plural(r.Labels, "node label"), plural(r.LabelledNodes, "node"))
-	fmt.Fprintf(&out, "Node attributes of %s\n", plural(r.HostsWithAttributes, "host"))
-	fmt.Fprintf(&out, "Container ids go on from epoch %d\n", r.Epoch)
+	if !r.onlyQueues {
+		r.countRecords(&out)
+	}
+	if q := r.Queues; q != nil {
+		fmt.Fprintf(&out, "Version %d of the queues, with %s, from %s\n", q.Version, plural(q.Properties, "setting"), q.From)
+	}
 
 	table := section(&out, "Live applications", len(r.Live))
 	for _, app := range r.Live {

@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,26 +36,67 @@ func (c *Config) WithCandidate(path string, candidate Candidate, topName string,
 		}
 	}
 	entries, _ := readProperties(path) // a file that cannot be read sets nothing
-	installed := c.build(slices.Concat(c.entries, entries), new(usage))
-	const fix = "; or install the file, and try that"
-	proposed := appendProperties(nil, top)
-	for _, e := range proposed {
-		// A value that ends in $ could begin a variable where it is substituted.
-		if e.Value != installed.props[e.Name].Value && (strings.Contains(e.Value, "${") || strings.HasSuffix(e.Value, "$")) {
-			return nil, &Error{At: e.Property, Problem: "a candidate file cannot add a variable", Fix: "write its value" + fix}
-		}
+	check := proposal{site: c, subject: "a candidate file", otherwise: "or install the file, and try that"}
+	if errs := check.check(entries, appendProperties(nil, top), fixed); errs != nil {
+		return nil, errors.Join(errs...)
 	}
-	tried := c.build(slices.Concat(c.entries, proposed), new(usage))
-	for _, name := range fixed {
-		was, _ := installed.Lookup(name)
-		if now, _ := tried.Lookup(name); now.Value != "" && now.Value != was.Value {
-			const problem = "a candidate file cannot change this setting, or a variable in it"
-			return nil, &Error{At: Property{Name: name, File: now.File, Line: now.Line}, Problem: problem, Fix: "leave it as it is" + fix}
-		}
-	}
+	return c.replacing(path, top), nil
+}
+
+// replacing gives the copy a record of reads of its own, which a sender's names would otherwise grow for ever.
+func (c *Config) replacing(path string, top *Element) *Config {
 	next := c.sources
 	next.replaced = &replacement{path, top}
-	return next.build(c.entries, new(usage)), nil
+	return next.build(c.entries, new(usage))
+}
+
+// A proposal is properties that a caller wants in place of those that an operator has installed on top of the site's.
+type proposal struct {
+	site               *Config
+	subject, otherwise string // for messages: what it is, and another way to get it
+}
+
+// check lists the ways in which the proposed entries would make the daemon read more than the installed ones do.
+func (p proposal) check(installed, proposed []entry, fixed []string) (errs []error) {
+	refuse := func(at Property, problem, fix string) {
+		at.Value = ""
+		errs = append(errs, &Error{At: at, Problem: p.subject + " cannot " + problem, Fix: fix + "; " + p.otherwise})
+	}
+	old := valuesOf(installed)
+	for _, e := range proposed {
+		// A value that ends in $ could begin a variable where it is substituted.
+		if e.Value != old[e.Name] && (strings.Contains(e.Value, "${") || strings.HasSuffix(e.Value, "$")) {
+			refuse(e.Property, "add a variable", "write its value")
+		}
+	}
+	if errs != nil {
+		return errs
+	}
+	before := p.site.build(slices.Concat(p.site.entries, installed), new(usage))
+	after := p.site.build(slices.Concat(p.site.entries, proposed), new(usage))
+	for _, name := range fixed {
+		was, _ := before.Lookup(name)
+		if now, _ := after.Lookup(name); now.Value != "" && now.Value != was.Value {
+			refuse(now, "change this setting, or a variable in it", "leave it as it is")
+		}
+	}
+	// A value that is substituted can become part of a variable's name, as b's does in ${a${b}}.
+	for _, name := range after.names {
+		allowed := slices.Concat(before.variablesOf(name), p.site.variablesOf(name))
+		if slices.ContainsFunc(after.variablesOf(name), func(variable string) bool { return !slices.Contains(allowed, variable) }) {
+			refuse(after.props[name], "choose which variables this setting reads", "leave the variables in it as they are")
+		}
+	}
+	return errs
+}
+
+// variablesOf names the variables that the expansion of a property looks up.
+func (c *Config) variablesOf(name string) (variables []string) {
+	_, _ = expandWith(c.props[name].Value, func(variable string) (string, bool) { // a Reader reports a loop
+		variables = append(variables, variable)
+		return c.variable(variable)
+	})
+	return variables
 }
 
 // ReadXML is the function of that name, but for a file that a candidate replaces.

@@ -18,7 +18,9 @@ var variable = regexp.MustCompile(`\$\{[^}$ ]+\}`)
 
 // expand replaces variables one at a time, and stops at the first that is
 // unknown. On a loop it returns text as it was. Hadoop: Configuration.substituteVars.
-func (c *Config) expand(text string) (string, error) {
+func (c *Config) expand(text string) (string, error) { return expandWith(text, c.variable) }
+
+func expandWith(text string, lookUp func(name string) (string, bool)) (string, error) {
 	if !strings.Contains(text, "${") {
 		return text, nil
 	}
@@ -29,7 +31,7 @@ func (c *Config) expand(text string) (string, error) {
 			return result, nil
 		}
 		reference := result[at[0]:at[1]]
-		value, ok := c.variable(reference[2 : len(reference)-1])
+		value, ok := lookUp(reference[2 : len(reference)-1])
 		if !ok {
 			return result, nil
 		}

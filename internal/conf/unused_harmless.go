@@ -28,6 +28,10 @@ var harmlessSettings = []struct {
 	{"it counts only with yarn.timeline-service.enabled", patterns{"*.system-metrics-publisher.enabled"}},
 	{forHadoopsStore, patterns{
 		rm + "store.class", rm + "fs.state-store.uri", rm + "leveldb-state-store.path", rm + "zk-state-store.parent-path",
+		"yarn.scheduler.configuration.*path",
+	}},
+	{"the history of the queues is bounded by yarn.scheduler.configuration.store.max-logs", patterns{
+		"yarn.scheduler.configuration.max.version",
 	}},
 	{"it counts only with CORS, which is off for this daemon", patterns{"hadoop.http.cross-origin.*"}},
 	{"it is for Windows", patterns{nm + "windows-*"}},

@@ -125,12 +125,12 @@ var missingFeatures = []missingFeature{
 		tunedBy:          patterns{rm + "submission-preprocessor.*"},
 	},
 	{
-		consequence:      "the configuration is read only from this machine's files, and cannot be changed over HTTP",
-		affects:          "operators who keep or change the queues elsewhere than in files",
-		fix:              "edit the files, and run `yarn rmadmin -refreshQueues`",
-		enabledBy:        patterns{"yarn.scheduler.configuration.store.class", rm + "configuration.provider-class"},
-		equivalentValues: []string{"file", "LocalConfigurationProvider"},
-		tunedBy:          patterns{"yarn.scheduler.configuration.*", rm + "configuration.*"},
+		consequence:      "the configuration is read only from this machine's files",
+		affects:          "operators who keep the configuration files on a shared file system",
+		fix:              "copy the files to each ResourceManager",
+		enabledBy:        patterns{rm + "configuration.provider-class"},
+		equivalentValues: []string{"LocalConfigurationProvider"},
+		tunedBy:          patterns{rm + "configuration.*"},
 	},
 	{
 		consequence:      "only the scheduler's own mappings or rules choose a queue",

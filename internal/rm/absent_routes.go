@@ -13,8 +13,6 @@ func addAbsentRoutes(mux *webapp.Mux) {
 		rest.Root + "/scheduler/logs": "the scheduler keeps no debug log; `heddle why` and " + rest.Root +
 			"/scheduler/activities say why applications wait",
 		rest.Root + "/scheduler/bulk-activities": "there are no bulk activities; " + rest.Root + "/scheduler/activities covers every node",
-		rest.Root + "/scheduler-conf":            mutableQueues,
-		rest.Root + "/scheduler-conf/":           mutableQueues,
 		rest.Root + "/reservation/":              "Heddle does not support the reservation system",
 		"/logs/":                                 "the ResourceManager has no log files; it logs to stderr, which systemd's journal keeps",
 	} {
@@ -30,5 +28,3 @@ func addAbsentRoutes(mux *webapp.Mux) {
 	mux.Handle("/app/v1/", services)
 	mux.Handle("GET /ui2/", http.RedirectHandler("/cluster", http.StatusFound))
 }
-
-const mutableQueues = "Heddle has no /scheduler-conf; edit the queue file, and run `heddle rmadmin -refreshQueues`"

@@ -50,6 +50,7 @@ type activeServices struct {
 	applicationMasters *applicationMasterService
 	clients            *clientRMService
 	admin              *adminService
+	schedulerConf      *schedulerConf
 }
 
 func newActiveServices(s Settings, state *store.Store, stored core.Stored, isLeader func() bool, log *slog.Logger) *activeServices {
@@ -85,6 +86,7 @@ func newActiveServices(s Settings, state *store.Store, stored core.Stored, isLea
 	a.launcher = newAMLauncher(a.loop, signer, s.addresses, s.launchTimeout, a.checkLeader)
 	a.launcher.awaitNode = a.awaitSystemCredentials()
 	a.addProtocolServices(signer)
+	a.schedulerConf = newSchedulerConf(a.admin, s, state)
 	return a
 }
 
@@ -127,6 +129,7 @@ func (a *activeServices) addProtocolServices(signer *tokenSigner) {
 		sched:       s.core.Sched,
 		startRules:  s.queues.Rules(),
 		aclsEnabled: s.aclRules.Enabled,
+		isMutable:   s.mutable != nil,
 		principal:   s.account.Principal,
 		serviceACLs: a.serviceACLs,
 		loop:        a.loop,

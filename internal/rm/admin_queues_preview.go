@@ -19,6 +19,9 @@ func (a *adminService) previewRefresh(ctx context.Context, readCandidate interna
 	if err := a.checkAdmin(ctx, "refreshQueues"); err != nil {
 		return preview, err
 	}
+	if a.isMutable {
+		return preview, errMutable
+	}
 	var candidate conf.Candidate
 	if readCandidate != nil {
 		var err error
@@ -51,11 +54,16 @@ func (a *adminService) previewRefresh(ctx context.Context, readCandidate interna
 	if err != nil {
 		return preview, err
 	}
+	a.compare(&preview, settings, current, next)
+	return preview, nil
+}
+
+// compare adds to a preview whom a change affects. It must not hold a.mu.
+func (a *adminService) compare(preview *internalapi.Preview, settings sched.Settings, current, next sched.Config) {
 	var size yarn.Resource
 	a.loop.read(func(c *core.Core) { size = c.DefaultPartitionSize() })
 	preview.Queues = a.compareQueues(current.Describe(size), next.Describe(size))
 	preview.Placement = a.comparePlacement(settings, current, next)
-	return preview, nil
 }
 
 // QueueFile is the path of the file that holds the queues, which need not exist. It is "" if there can be none.

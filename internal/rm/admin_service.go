@@ -23,6 +23,7 @@ type adminService struct {
 	source      *conf.Config
 	startRules  sched.Rules
 	aclsEnabled bool
+	isMutable   bool   // the queues are changed by schedulerConf alone
 	principal   string // empty without Kerberos
 
 	loop        *eventLoop

@@ -33,6 +33,7 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	s.identity.Check(m)
 	s.topology.Check(m)
 	s.checkLabelStore(ctx, m)
+	s.checkStoredQueues(m)
 	if s.queues != nil && !s.queues.Rules().AllDimensions {
 		m.Notes = append(m.Notes, memoryOnly(s.queues.Rules().Name))
 	}

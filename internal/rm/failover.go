@@ -167,6 +167,7 @@ func (h *haService) runActive(a *activeTerm, ready func()) (err error) {
 	if err := h.ports.reopenActiveOnly(a.ctx, h.settings); err != nil {
 		return err
 	}
+	settings.loadQueuesAtOpen(a.ctx, h.log)
 	state, stored, err := store.OpenShared(a.term, settings.store, settings.types(), h.log)
 	if err != nil {
 		return err
@@ -212,6 +213,7 @@ func (h *haService) freshSettings() (Settings, error) {
 	s.addresses.HTTP = h.settings.addresses.HTTP // the web port keeps the scheme that it was opened with
 	s.core.Scheme = h.settings.core.Scheme
 	s.store.Guard = h.settings.store.Guard
+	s.queuesGuard = h.settings.queuesGuard
 	s.core.WebAddress = h.ports.addresses.Web
 	return s, err
 }

@@ -72,7 +72,7 @@ func (g *hadoopGuard) check(ctx context.Context, first bool, mark *store.HadoopM
 		return mark, nil
 	case err != nil:
 		return nil, fmt.Errorf("%w\nIt may hold live applications, which this first start would kill. "+
-			"Mend that and run `%s`, or start once with %s", err, g.importCommand(), GiveUpFlag)
+			"Mend that and run `%s`, or start once with %s", err, g.settings.importCommand(), GiveUpFlag)
 	}
 	var known yarn.AppID
 	if mark != nil {
@@ -86,7 +86,7 @@ func (g *hadoopGuard) check(ctx context.Context, first bool, mark *store.HadoopM
 	case len(outdated) > 0 && !g.giveUp:
 		return nil, fmt.Errorf("the state is older than Hadoop's, in %v, where these have since ended or started another attempt: %s.\n"+
 			"To go on from Hadoop's, %s, and run as this user: %s\nTo have them run again, start once with %s",
-			from, someOf(outdated), g.settings.howToRemoveState(), g.importCommand(), GiveUpFlag)
+			from, someOf(outdated), g.settings.howToRemoveState(), g.settings.importCommand(), GiveUpFlag)
 	case len(live) > 0:
 		g.log.Warn("giving up Hadoop's live applications, whose containers will be killed", "count", len(live), "ids", someOf(live))
 	case first:
@@ -166,19 +166,19 @@ func (g *hadoopGuard) refusal(from *hadoopstore.Store, first bool, live []string
 		return fmt.Errorf("there are live applications in Hadoop's state, in %v, and Heddle has no state of its own yet: %s.\n"+
 			"To keep them running, stop Hadoop's ResourceManager and run, as this user: %s\n"+
 			"To have them killed, or if Heddle has run them before and they have ended, start once with %s",
-			from, someOf(live), g.importCommand(), GiveUpFlag)
+			from, someOf(live), g.settings.importCommand(), GiveUpFlag)
 	}
 	return fmt.Errorf("there are live applications in Hadoop's state, in %v, that Hadoop has accepted since Heddle's state was made: %s.\n"+
 		"To keep them running in place of Heddle's own, %s, and run as this user: %s\n"+
-		"To have them killed, start once with %s", from, someOf(live), g.settings.howToRemoveState(), g.importCommand(), GiveUpFlag)
+		"To have them killed, start once with %s", from, someOf(live), g.settings.howToRemoveState(), g.settings.importCommand(), GiveUpFlag)
 }
 
 // importCommand names the directory, since a daemon under systemd has another default than its user's shell.
-func (g *hadoopGuard) importCommand() string {
-	if g.settings.failover != nil {
+func (s Settings) importCommand() string {
+	if s.failover != nil {
 		return "heddle state import"
 	}
-	return "heddle state import -D heddle.resourcemanager.state-dir=" + g.settings.store.Dir
+	return "heddle state import -D heddle.resourcemanager.state-dir=" + s.store.Dir
 }
 
 func (s Settings) howToRemoveState() string {

@@ -95,6 +95,7 @@ func startRig(t *testing.T, dir string, values map[string]string) *rig {
 	r := &rig{t: t, dir: dir}
 	settings := configure(t, dir, values)
 	log := slog.New(slog.NewTextHandler(&r.logged, nil))
+	settings.loadQueuesAtOpen(t.Context(), log)
 	state, stored, err := store.Open(settings.store, nil, log)
 	ok(t, err)
 	r.activeServices = newActiveServices(settings, state, stored, func() bool { return !r.leadershipLost.Load() }, log)

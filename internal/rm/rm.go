@@ -31,7 +31,7 @@ func (r *ResourceManager) Init() error {
 	if r.settings.failover == nil {
 		return err
 	}
-	return errors.Join(err, r.settings.failover.unknownID, store.CheckNoneLeftBehind(r.settings.store))
+	return errors.Join(err, r.settings.failover.unknownID, store.CheckNoneLeftBehind(r.settings.store), r.settings.checkNoQueuesLeftBehind())
 }
 
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to recover.
@@ -59,13 +59,14 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) error {
 
 // runAlone is Run without failover: the active services run from start to stop.
 func (r *ResourceManager) runAlone(ctx context.Context, ready func(), ports *ports, webFilter *httpauth.Filter) (err error) {
-	state, stored, err := store.Open(r.settings.store, r.settings.types(), r.log)
+	settings := r.settings
+	settings.loadQueuesAtOpen(ctx, r.log)
+	state, stored, err := store.Open(settings.store, settings.types(), r.log)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, state.Close()) }()
 
-	settings := r.settings
 	settings.core.WebAddress = ports.addresses.Web
 	active := newActiveServices(settings, state, stored, alwaysLeader, r.log)
 	r.log.Info("ResourceManager starting", "client", r.addresses.Client, "scheduler", settings.queues.Rules().Name,

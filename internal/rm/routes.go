@@ -72,7 +72,7 @@ func (a *activeServices) restFacts(filter *httpauth.Filter) rest.Facts {
 	return rest.Facts{
 		Cluster:       a.cluster,
 		HadoopVersion: yarn.HadoopVersion,
-		LoginUser:     a.settings.identity.Names.ShortOrWhole(loginName(a.settings.account.Principal)),
+		LoginUser:     a.settings.ownUser(),
 		Types:         a.settings.types(),
 		Scheme:        a.settings.core.Scheme,
 		MinSize:       a.settings.core.Sched.MinSize,
@@ -96,11 +96,12 @@ func (a *activeServices) apiRoutes(backend webBackend, facts rest.Facts, filter 
 	mux.Mount("/ws/v1/", rest.Handler(restBackend, facts), internalapi.NotFromPages, budgeted)
 	mux.Mount("/ws/heddle/", internalapi.Routes(backend, facts.Types), budgeted)
 	instrumentation{
-		conf:    a.settings.web.Conf,
+		conf:    http.HandlerFunc(a.serveConf),
 		jmx:     budgeted(webapp.StreamedJMX(metrics.Service, figures.Beans)),
 		metrics: budgeted(http.HandlerFunc(figures.ServePrometheus)),
 	}.add(mux, filter, a.isAdmin)
 	mux.Handle("GET "+webapp.LogLevelPath, webapp.LogLevel(a.log, a.isAdmin))
+	a.addSchedulerConfRoutes(mux)
 	addAbsentRoutes(mux)
 	return mux
 }

@@ -130,7 +130,7 @@ func TestOnlyAnAdministratorsCommandSetsTheLogLevel(t *testing.T) {
 func TestAbsentRoutesSayWhatToUse(t *testing.T) {
 	withRig(t, nil, func(r *rig) {
 		for line, words := range map[string]string{
-			"POST scheduler/logs": "heddle why", "PUT scheduler-conf": "refreshQueues", "POST reservation/submit": "reservation system",
+			"POST scheduler/logs": "heddle why", "POST reservation/submit": "reservation system",
 			"GET /logs/rm.log": "stderr", "POST /app/v1/services": `{"diagnostics":"Heddle has no API server`,
 		} {
 			r.want(r.ask(line, ""), 404, words)

@@ -21,6 +21,7 @@ import (
 	"heddle/internal/rm/delegation"
 	"heddle/internal/rm/hosts"
 	"heddle/internal/rm/internalapi"
+	"heddle/internal/rm/schedconf"
 	"heddle/internal/rm/store"
 	"heddle/internal/rm/topology"
 	"heddle/internal/sched"
@@ -66,6 +67,10 @@ type Settings struct {
 	allocationFile    string      // empty unless the scheduler is Fair
 	allocationVersion fileVersion // taken before the file was read, so that no change is missed
 
+	mutable     *schedconf.Settings // nil if the queue file is the source of the queues
+	revision    *schedconf.Revision // of a mutable configuration, once the store is open
+	queuesGuard *queuesGuard        // nil unless GuardHadoopQueues has been called
+
 	core           core.Settings
 	queues         sched.Config
 	aclRules       acl.Rules
@@ -90,13 +95,18 @@ func (s *Settings) SetStateDirFlag(name string) { s.store.DirFlag = name }
 // Queues returns the scheduler's configuration. It is nil if the queues have an error, and set even if other settings do.
 func (s Settings) Queues() sched.Config { return s.queues }
 
-// ParseSettings reads all that the daemon needs, the queue file included. The error joins every problem.
+// ParseSettings reads all that the daemon needs, the queue file included. The error joins every problem. If the configuration is
+// mutable, a mistake in that file is only a warning, since the daemon may have no use for it.
 func ParseSettings(c *conf.Config) (Settings, []*conf.Error, error) {
-	return ParseSettingsWith(c, CapacityFile)
+	return parseSettings(c, CapacityFile, true)
 }
 
-// ParseSettingsWith is ParseSettings with another file in place of capacity-scheduler.xml.
+// ParseSettingsWith is ParseSettings with another file in place of capacity-scheduler.xml, which must load.
 func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Error, error) {
+	return parseSettings(c, queueFile, false)
+}
+
+func parseSettings(c *conf.Config, queueFile string, forDaemon bool) (Settings, []*conf.Error, error) {
 	addresses, addressErr := protocol.ReadSettings(c)
 	r := c.Reader()
 	var failover *failoverSettings
@@ -150,7 +160,15 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	s.core.Sched.FirstMatch = parallel.First
 	s.allocationFile = allocationFile(c)
 	s.allocationVersion = versionOf(s.allocationFile)
+	s.readMutable(r)
 	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)
+	if forDaemon && s.mutable != nil {
+		warnings = nil // those of the stored queues are logged as they load
+		if queuesErr != nil {
+			r.Warn(schedconf.StoreKey, "the queue file does not load, so only stored queues can run: "+queuesErr.Error(), "")
+			queuesErr = nil
+		}
+	}
 	sweeper, sweeperErr := readSweeper(c)
 	renewal, renewalErr := readRenewal(c, r, s.nodeExpiry)
 	nodeSizes, sizeWarnings, sizesErr := readNodeSizes(c, s.core.Sched.MinSize)

@@ -22,11 +22,12 @@ import (
 
 // An Import is Hadoop's state, read and converted, and not yet written.
 type Import struct {
-	From, To string
+	From, To   string // From is empty if Hadoop has stored nothing but its queues
+	QueuesFrom string // empty unless they come from Hadoop's configuration store
 	store.Imported
 	Faults, Notes []hadoopstore.Fault // see hadoopstore.State
 
-	from     *hadoopstore.Store
+	from     *hadoopstore.Store // nil if From is empty
 	settings Settings
 	log      *slog.Logger
 }
@@ -53,11 +54,11 @@ func (s Settings) importRules() hadoopstore.Rules {
 // ReadHadoopState reads Hadoop's store, labels and node attributes. It changes nothing, and may run beside Hadoop's ResourceManager.
 func (s Settings) ReadHadoopState(ctx context.Context, log *slog.Logger) (*Import, error) {
 	from := s.hadoopStore()
-	if from == nil {
+	if from == nil && s.hadoopConfStore() == nil {
 		return nil, fmt.Errorf("there is nothing to import, since Hadoop's ResourceManager stores no state unless %s is true and its "+
 			"store is a durable one; if it ran with other files, name them with --conf", hadoopstore.RecoveryKey)
 	}
-	i := &Import{From: from.String(), To: s.store.Path(), from: from, settings: s, log: log}
+	i := &Import{From: s.HadoopStore(), To: s.store.Path(), from: from, settings: s, log: log}
 	dir, znode := s.store.Dir, ""
 	if s.failover != nil {
 		dir, znode = "", s.failover.zookeeper.Root()
@@ -66,10 +67,22 @@ func (s Settings) ReadHadoopState(ctx context.Context, log *slog.Logger) (*Impor
 			return nil, s.failover.unknownID
 		}
 	}
-	if err := cmp.Or(from.CheckApart(dir, znode), s.account.LogIn(ctx, log)); err != nil {
+	if err := s.account.LogIn(ctx, log); err != nil {
 		return nil, err
 	}
 	rules := s.importRules()
+	if err := i.readSchedulerConf(ctx, rules.Now); err != nil {
+		return nil, err
+	}
+	if from == nil {
+		if s.failover == nil {
+			i.To = s.store.SchedulerConfPath()
+		}
+		return i, nil
+	}
+	if err := from.CheckApart(dir, znode); err != nil {
+		return nil, err
+	}
 	state, err := from.Read(ctx, rules, log)
 	if errors.Is(err, hadoopstore.ErrAbsent) {
 		err = fmt.Errorf("%w; run the import on the ResourceManager's machine, as its user, and with its configuration", err)
@@ -77,11 +90,12 @@ func (s Settings) ReadHadoopState(ctx context.Context, log *slog.Logger) (*Impor
 	if err != nil {
 		return nil, err
 	}
-	i.Faults = state.Faults
-	i.Notes = state.Notes
+	i.Faults = append(i.Faults, state.Faults...)
+	i.Notes = append(i.Notes, state.Notes...)
 	i.Imported = store.Imported{
 		Stored:   core.Stored{Cluster: state.Newest.Cluster, Epoch: state.FirstEpoch(), Apps: state.Live, Nodes: state.AMNodes()},
 		AMRMKeys: state.AMRMKeys, Delegations: state.Delegations, Mark: store.HadoopMark{Stamp: state.Stamp, Newest: state.Newest},
+		SchedulerConf: i.SchedulerConf,
 	}
 	i.keepHistory(state.Ended, rules.Now)
 	i.readLabels(ctx)
@@ -169,7 +183,10 @@ func (i *Import) rehearse(now time.Time) {
 // CheckVacant fails if Heddle has state already, or has no safe place for it. It changes nothing.
 func (i *Import) CheckVacant(ctx context.Context) error {
 	s := i.settings
-	if s.failover == nil {
+	switch {
+	case s.failover == nil && i.from == nil:
+		return i.checkNoStoredQueues()
+	case s.failover == nil:
 		return s.store.CheckVacant()
 	}
 	ensemble := s.failover.zookeeper
@@ -221,14 +238,13 @@ func (i *Import) Write(ctx context.Context) error {
 	if err := s.CheckStopped(ctx, i.log); err != nil {
 		return err
 	}
-	stamp, err := i.from.Stamp(ctx, i.log)
-	if err != nil {
+	if err := cmp.Or(i.checkUnchanged(ctx), i.checkQueuesUnchanged(ctx)); err != nil {
 		return err
 	}
-	if !slices.Equal(stamp, i.Mark.Stamp) {
-		return errors.New("a ResourceManager of Hadoop's has started while its store was read; stop it, and import again")
-	}
-	if s.failover == nil {
+	switch {
+	case s.failover == nil && i.from == nil:
+		return store.ImportSchedulerConf(s.store, i.SchedulerConf, i.log)
+	case s.failover == nil:
 		return store.Import(s.store, s.types(), &i.Imported, i.log)
 	}
 	session, err := zookeeper.Connect(ctx, s.failover.zookeeper, i.log)
@@ -245,4 +261,15 @@ func (i *Import) Write(ctx context.Context) error {
 	defer term.Close()
 	defer context.AfterFunc(ctx, term.Close)()
 	return i.withRemedy(store.ImportShared(term, s.types(), &i.Imported, i.log))
+}
+
+func (i *Import) checkUnchanged(ctx context.Context) error {
+	if i.from == nil {
+		return nil
+	}
+	stamp, err := i.from.Stamp(ctx, i.log)
+	if err == nil && !slices.Equal(stamp, i.Mark.Stamp) {
+		return errors.New("a ResourceManager of Hadoop's has started while its store was read; stop it, and import again")
+	}
+	return err
 }

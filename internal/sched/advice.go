@@ -19,6 +19,7 @@ type Advice struct {
 
 	types      yarn.ResourceTypes
 	memoryOnly bool   // the policy counts no other resource
+	mutable    bool   // see Settings.MutableQueues
 	aheadName  string // what to call Wait.Ahead
 }
 
@@ -83,6 +84,7 @@ func (s *Scheduler) Advise(app *App, w Wait, now time.Time, nameApp func(yarn.Ap
 
 func (s *Scheduler) advise(k *Ask, w Wait, now time.Time, nameApp func(yarn.AppID) string) Advice {
 	a := advisor{Advice: Advice{Wait: w, types: s.settings.Types, memoryOnly: !s.calc.allDimensions}, s: s, ask: k, now: now}
+	a.mutable = s.settings.MutableQueues
 	if w.Ahead != (yarn.AppID{}) {
 		a.aheadName = nameApp(w.Ahead)
 	}

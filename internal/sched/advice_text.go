@@ -132,10 +132,23 @@ func (a Advice) describeChanges(changes []Change) string {
 		parts = append(parts, c.Setting+" to "+c.Value)
 	}
 	text := "Set " + strings.Join(parts, ", and ") + ", then run rmadmin -refreshQueues"
+	if a.mutable {
+		text = "Run " + schedulerConfCommand(changes)
+	}
 	if a.Owed != nil {
 		text += ": preemption then takes it back"
 	}
 	return text + "."
+}
+
+// schedulerConfCommand is a line for a shell. A key may hold a user's name.
+func schedulerConfCommand(changes []Change) string {
+	escaping := strings.NewReplacer(",", `\,`, "'", `'\''`)
+	var pairs []string
+	for _, c := range changes {
+		pairs = append(pairs, escaping.Replace(c.Setting+"="+c.Value))
+	}
+	return "heddle schedulerconf -global '" + strings.Join(pairs, ",") + "'"
 }
 
 func (a Advice) describeNodes(r Remedy) string {

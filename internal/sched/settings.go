@@ -22,6 +22,8 @@ type Settings struct {
 	ACLs             bool          // yarn.acl.enable
 	Kerberos         bool          // a queue then has no administrators but those that are named
 
+	MutableQueues bool // the queues are changed by `schedulerconf`, and not in their file
+
 	Labels            bool   // yarn.node-labels.enabled
 	AMLabel           string // for an AM that has none
 	AMsOnNonExclusive bool   // an AM without a label may run in a non-exclusive partition

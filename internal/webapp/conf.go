@@ -11,7 +11,8 @@ import (
 	"heddle/internal/conf"
 )
 
-const masked = "<redacted>"
+// Masked is shown in place of a secret.
+const Masked = "<redacted>"
 
 // Conf is the route /conf.
 type Conf struct {
@@ -29,6 +30,9 @@ func ReadConf(c *conf.Config, r *conf.Reader) Conf {
 	}
 	return Conf{c, append(sensitive, conf.AlwaysSensitive)}
 }
+
+// Of gives the same route for another configuration.
+func (c Conf) Of(source *conf.Config) Conf { return Conf{source, c.sensitive} }
 
 // confKeys are the field names of /conf, which differ between Hadoop's two formats.
 type confKeys struct{ list, name, source, final string }
@@ -74,7 +78,7 @@ func (c Conf) properties() []conf.Property {
 		sensitive := regexp.MustCompile(pattern) // ReadConf has checked it
 		for i, p := range all {
 			if sensitive.MatchString(p.Name) {
-				all[i].Value = masked
+				all[i].Value = Masked
 				if len(p.Value) >= conf.ShortestSecret {
 					secretPattern += "|" + regexp.QuoteMeta(p.Value)
 				}
@@ -84,7 +88,7 @@ func (c Conf) properties() []conf.Property {
 	containsSecret, err := regexp.Compile(secretPattern)
 	for i, p := range all {
 		if err != nil || containsSecret.MatchString(p.Value) {
-			all[i].Value = masked
+			all[i].Value = Masked
 		}
 	}
 	return all

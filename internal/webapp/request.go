@@ -26,6 +26,7 @@ const maxValues = 200_000
 
 // ReadBody fills in a struct with XML tags from a body in either format. JSON goes through XML's decoder too, which
 // like Hadoop takes one item for a list, and a string for a number. It may be wrapped in an object with the key root.
+// A json.Unmarshaler reads its JSON by itself.
 func ReadBody(r *http.Request, root string, into any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
@@ -85,6 +86,9 @@ func readXML(body []byte, converted bool, into any) error {
 }
 
 func readJSON(body []byte, root string, into any) error {
+	if _, readsItself := into.(json.Unmarshaler); readsItself {
+		return json.Unmarshal(body, into)
+	}
 	var outer map[string]json.RawMessage
 	if err := json.Unmarshal(body, &outer); err != nil {
 		return err

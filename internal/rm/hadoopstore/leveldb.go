@@ -17,6 +17,7 @@ import (
 
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/journal"
+	"github.com/syndtr/goleveldb/leveldb/opt"
 	"github.com/syndtr/goleveldb/leveldb/storage"
 
 	"heddle/internal/paths"
@@ -62,14 +63,16 @@ func (s levelDBStore) inUse() (bool, error) {
 	return err == nil && lock.Type != syscall.F_UNLCK, nil
 }
 
-func (s levelDBStore) records() ([]record, error) {
+func (s levelDBStore) records() ([]record, error) { return s.recordsWith(nil) }
+
+func (s levelDBStore) recordsWith(options *opt.Options) ([]record, error) {
 	memory := storage.NewMemStorage()
 	defer memory.Close()
 	records, err := s.copyTo(memory)
 	if err != nil {
 		return nil, err
 	}
-	db, err := leveldb.Open(memory, nil)
+	db, err := leveldb.Open(memory, options)
 	if err != nil {
 		return nil, err
 	}

@@ -83,18 +83,27 @@ func ReadSettings(c *conf.Config, hosts zookeeper.Hosts, login *kerberos.Login) 
 }
 
 func readFileSystem(r *conf.Reader, login *kerberos.Login) backend {
+	s := locateFolder(r, fileSystemKey, defaultPath, login)
+	if s.root.Path == "" {
+		return nil
+	}
+	s.root.Path = path.Join(s.root.Path, "FSRMStateRoot")
+	return s
+}
+
+// locateFolder gives the folder that a setting names. After a mistake, which it notes in r, that has no path.
+func locateFolder(r *conf.Reader, key, def string, login *kerberos.Login) fileSystemStore {
 	withHDFS, err := r.Config().With("hdfs-site.xml")
 	if err != nil {
-		r.Fail(fileSystemKey, err.Error(), "correct that file")
-		return nil
+		r.Fail(key, err.Error(), "correct that file")
+		return fileSystemStore{}
 	}
 	files := dfs.ReadSettings(withHDFS.Reader())
-	root, err := files.LocatePath(r.String(fileSystemKey, defaultPath))
+	root, err := files.LocatePath(r.String(key, def))
 	if err != nil || !path.IsAbs(root.Path) {
-		r.Fail(fileSystemKey, "it is not an absolute path or URL", "write it as hdfs://host:8020/path or file:///path")
-		return nil
+		r.Fail(key, "it is not an absolute path or URL", "write it as hdfs://host:8020/path or file:///path")
+		return fileSystemStore{}
 	}
-	root.Path = path.Join(root.Path, "FSRMStateRoot")
 	return fileSystemStore{root: root, files: files, login: login}
 }
 

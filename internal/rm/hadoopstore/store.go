@@ -3,6 +3,7 @@
 //
 // Hadoop has three stores, with the same records under different names. A backend for each (filesystem.go, leveldb.go,
 // zookeeper.go) lists them under one set of names. apps.go and tokens.go decode them into a State. See docs/migration.md.
+// The queues that were changed by API are in a store of their own, which scheduler_conf.go reads.
 //
 // Hadoop: RMStateStore.loadState, in FileSystemRMStateStore, LeveldbRMStateStore and ZKRMStateStore.
 package hadoopstore

@@ -38,6 +38,11 @@ func candidateIn(r *http.Request) CandidateReader {
 	}
 }
 
+// PreviewHandler serves ConfPreviewRoute.
+func PreviewHandler(preview func(*http.Request) (Preview, error)) http.Handler {
+	return jsonRoute(func(r *http.Request) (any, error) { return preview(r) })
+}
+
 // A PlacementChange says whose next applications would go to another queue.
 type PlacementChange struct {
 	sched.PlacementChange

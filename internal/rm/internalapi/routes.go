@@ -18,6 +18,9 @@ const (
 	WhyRoute     = "/ws/heddle/internal/why/" // and an application's id
 	PreviewRoute = "/ws/heddle/internal/refresh-preview"
 	PendingRoute = "/ws/heddle/internal/pending"
+
+	// ConfPreviewRoute takes a request for /scheduler-conf, and the parameter "action".
+	ConfPreviewRoute = "/ws/heddle/internal/scheduler-conf-preview"
 )
 
 // Backend is what the routes ask of the daemon, each on behalf of the context's caller.

@@ -65,12 +65,7 @@ func checkFile(path string) error {
 		if err := (&database{file: file}).checkNotTruncated(); err != nil {
 			return err
 		}
-		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		return db.View(func(tx *bolt.Tx) error { return checkStart(txn{Tx: tx}) })
+		return viewFile(path, checkStart)
 	})
 }
 
@@ -106,18 +101,26 @@ func CheckNoneLeftBehind(settings Settings) error {
 	return nil
 }
 
-func checkNoneLive(path string) error {
-	var live int
-	err := recoverDamage(func() error {
+// ErrInUse says that a ResourceManager has a state file open.
+var ErrInUse = bolterrors.ErrTimeout
+
+// viewFile reads a state file that no Store has open.
+func viewFile(path string, read func(txn) error) error {
+	return recoverDamage(func() error {
 		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
 		if err != nil {
 			return err
 		}
 		defer db.Close()
-		return db.View(func(tx *bolt.Tx) error {
-			live = len(txn{Tx: tx}.all(kindLive))
-			return nil
-		})
+		return db.View(func(tx *bolt.Tx) error { return read(txn{Tx: tx}) })
+	})
+}
+
+func checkNoneLive(path string) error {
+	var live int
+	err := viewFile(path, func(t txn) error {
+		live = len(t.all(kindLive))
+		return nil
 	})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):

@@ -13,6 +13,7 @@ import (
 	"heddle/internal/pb/storepb"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/delegation"
+	"heddle/internal/rm/schedconf"
 	"heddle/internal/rm/zookeeper"
 	"heddle/internal/statedir"
 	"heddle/internal/yarn"
@@ -33,6 +34,8 @@ type Imported struct {
 	AMRMKeys    auth.Keys
 	Delegations delegation.State
 	Mark        HadoopMark
+
+	SchedulerConf *schedconf.Commit // nil if Hadoop has stored none
 }
 
 // Path is that of the state file.
@@ -52,6 +55,11 @@ func (s Settings) CheckVacant() error {
 	case !errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot keep state in %s: %w; run the import as the ResourceManager's user, or set %s", s.Dir, err, keyDir)
 	}
+	return s.CheckOwner()
+}
+
+// CheckOwner fails if root would write state that the directory's user could not open.
+func (s Settings) CheckOwner() error {
 	if info, err := os.Stat(s.Dir); err == nil && os.Geteuid() == 0 && info.Sys().(*syscall.Stat_t).Uid != 0 {
 		return fmt.Errorf("%s belongs to another user, who could not open a state that root has written; run the import as that user", s.Dir)
 	}
@@ -75,6 +83,11 @@ func Import(settings Settings, types yarn.ResourceTypes, in *Imported, log *slog
 	}
 	if err := settings.CheckVacant(); err != nil { // a ResourceManager may have run before the lock was taken
 		return err
+	}
+	if in.SchedulerConf != nil { // first, since an import is refused once the state file is there
+		if err := ImportSchedulerConf(settings, in.SchedulerConf, log); err != nil {
+			return err
+		}
 	}
 	file, _, err := openState(settings.Dir)
 	if err == nil {
@@ -201,5 +214,12 @@ func importedRecords(types yarn.ResourceTypes, in *Imported, log *slog.Logger) (
 		return nil, err
 	}
 	records := zookeeper.Records{}
-	return records, s.db.update(func(t txn) error { return s.putImported(txn{t.Tx, records}, in) })
+	return records, s.db.update(func(t txn) error {
+		t.changes = records
+		err := s.putImported(t, in)
+		if err == nil && in.SchedulerConf != nil {
+			err = t.putSchedulerConf(in.SchedulerConf, 1)
+		}
+		return err
+	})
 }

@@ -42,6 +42,8 @@ type Settings struct {
 	DirFlag string
 
 	Guard Guard // nil if every start may go ahead
+
+	SchedulerConf *SchedulerConfSettings // nil unless the scheduler's configuration is mutable
 }
 
 // dirChoice is what an error tells the user to change in order to get another directory.

@@ -72,7 +72,10 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	if err := s.startUsage(t, stored.Apps); err != nil {
 		return stored, err
 	}
-	return stored, s.askGuard(t, fresh, stored.Apps)
+	if err := s.askGuard(t, fresh, stored.Apps); err != nil {
+		return stored, err
+	}
+	return stored, s.startSchedulerConf(t, fresh)
 }
 
 func create(t txn) error {

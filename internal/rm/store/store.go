@@ -35,6 +35,8 @@ type Store struct {
 	path     string // only for messages, unless there is a lock
 	db       *database
 
+	confFile *Store // see scheduler_conf.go; nil unless the scheduler's configuration has a file of its own
+
 	commits histogram.Operation
 
 	updateMu sync.Mutex // see writeback.go
@@ -122,6 +124,9 @@ func remedy(err error) string {
 func (s *Store) Close() (err error) {
 	if s.db != nil {
 		err = s.db.bolt.Close()
+	}
+	if s.confFile != nil {
+		err = errors.Join(err, s.confFile.Close())
 	}
 	if s.lock != nil {
 		_ = s.lock.Close()

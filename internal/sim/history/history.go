@@ -40,6 +40,26 @@ type history struct {
 	skipped      int      // applications that keep has left out
 }
 
+// ReadQueues gives the properties of a ResourceManager whose queues are in a mutable store. Only an administrator may ask.
+func ReadQueues(ctx context.Context, source Source) (map[string]string, error) {
+	rm, err := newAPI(source.Address, source.User, source.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	defer rm.client.CloseIdleConnections()
+	var answer struct {
+		Property []struct{ Name, Value string }
+	}
+	if err := rm.get(ctx, &answer, nil, "scheduler-conf"); err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for _, p := range answer.Property {
+		values[p.Name] = p.Value
+	}
+	return values, nil
+}
+
 // Read returns the text of a workload file.
 func Read(ctx context.Context, source Source) ([]byte, error) {
 	rm, err := newAPI(source.Address, source.User, source.HTTP)
