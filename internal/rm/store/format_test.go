@@ -114,6 +114,7 @@ func TestFormat1Opens(t *testing.T) {
 	(&writer{Store: r.Store, update: r.db.update}).prune()
 	same(t, r.list(yarn.AppFilter{}), []int{4})
 	same(t, r.count(bucketByTerm), 5)
+	r.checkUsageBeginsNow()
 	same(t, r.logged.String(), "")
 }
 

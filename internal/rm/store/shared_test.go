@@ -99,6 +99,7 @@ func TestSharedFormat1Opens(t *testing.T) {
 	r.checkSamples()
 	same(t, r.stored.Labelling, sampleLabelling)
 	same(t, []int64{r.stored.Epoch, r.stored.Cluster}, []int64{42, fixtureCluster + 1})
+	r.checkUsageBeginsNow()
 	same(t, r.logged.String(), "")
 }
 

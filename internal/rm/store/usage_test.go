@@ -90,6 +90,14 @@ func (r *rig) addDays(days, users int) {
 	check(r.t, r.AddUsage(rows))
 }
 
+// checkUsageBeginsNow is for state from before accounting, whose applications have used something already.
+func (r *rig) checkUsageBeginsNow() {
+	r.t.Helper()
+	same(r.t, r.allUsage(), nil)
+	r.save(charged(1, thisHour(), 10, 27.5)).compact()
+	same(r.t, memorySeconds(r.allUsage()), 10)
+}
+
 // inBothStores runs a test in fake time. restart opens the store again.
 func inBothStores(t *testing.T, test func(t *testing.T, r *rig, restart func() *rig)) {
 	t.Run("file", func(t *testing.T) {
