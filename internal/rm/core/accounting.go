@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"heddle/internal/sched"
@@ -31,15 +33,17 @@ type Charges struct {
 	Until      time.Time // its AppRecord.UsageUntil
 }
 
-// AddCharge adds a charge to the one for the same hour and queue, or else appends it.
+// AddCharge adds a charge to a list that is in order of hour and queue. The list may be long, since an imported
+// application's containers may have run for months.
 func AddCharge(list []Charge, more *Charge) []Charge {
-	for i := len(list) - 1; i >= 0; i-- {
-		if c := &list[i]; c.Hour.Equal(more.Hour) && c.Queue == more.Queue {
-			c.Add(&more.Figures)
-			return list
-		}
+	i, found := sort.Find(len(list), func(i int) int {
+		return cmp.Or(more.Hour.Compare(list[i].Hour), cmp.Compare(more.Queue, list[i].Queue))
+	})
+	if !found {
+		return slices.Insert(list, i, *more)
 	}
-	return append(list, *more)
+	list[i].Add(&more.Figures)
+	return list
 }
 
 // Row gives the charge as a row of a user and a type of application.
