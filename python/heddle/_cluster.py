@@ -161,7 +161,7 @@ class LocalCluster:
         selection = ("-am", "-1", "-log_files_pattern", AM_LOGS, "-size", str(-tail))
         result = self._run("logs", "-applicationId", application_id, *selection)
         if not result.stdout:
-            raise HeddleError(result.stderr.strip())
+            raise HeddleError(result.stderr.strip() or f"{application_id} has no logs")
         logs = sorted(LOG_FRAME.findall(result.stdout))  # stdout comes after stderr, and has Python's traceback
         return "\n".join(f"==> {name} <==\n{text.rstrip()}\n" for name, text in logs if text.strip())
 

@@ -99,28 +99,26 @@ def pytest_fixture_setup(fixturedef: "pytest.FixtureDef[Any]", request: pytest.F
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    """Tears down the cluster, and the fixtures that depend on it, if this test is marked for another one.
+    """Tears down the cluster and its dependent fixtures, if it was started under other markers than this test has.
 
     pytest does the same by itself when an indirect parameter changes.
     """
     stash = item.config.stash
     stash[_current_test] = item
-    markers = _markers(item)
-    if _live in stash and (markers or NAME in getattr(item, "fixturenames", ())):
+    if _live in stash:
         fixture, request, live_markers = stash[_live]
-        if markers != live_markers:
+        if _markers(item) != live_markers:
             fixture.finish(request)
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-    started = item.stash.setdefault(_started, call.start)
-    if call.when == "setup":  # a test can be run again
-        started = item.stash[_started] = call.start
+    if call.when == "setup":
+        item.stash[_started] = call.start
     report: pytest.TestReport = (yield).get_result()
     if report.failed:
         for cluster in running:
-            report.sections.extend(_sections(cluster, started))
+            report.sections.extend(_sections(cluster, item.stash.get(_started, call.start)))
 
 
 def _sections(cluster: LocalCluster, since: float) -> Iterator[tuple[str, str]]:
@@ -144,5 +142,5 @@ def _explain(cluster: LocalCluster, application: Application) -> str:
     try:
         logs = cluster.am_logs(application.id)
     except HeddleError as error:
-        logs = f"Its ApplicationMaster's logs cannot be read: {error}"
+        logs = f"No logs of its ApplicationMaster: {str(error).splitlines()[-1]}"
     return f"{application.diagnostics.strip()}\n\n{logs}".strip()

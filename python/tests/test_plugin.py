@@ -78,8 +78,8 @@ def test_each_way_to_give_options(pytester: pytest.Pytester, temp: Path) -> None
                 assert sizes(yarn_cluster) == [1024]
 
         @pytest.mark.parametrize("n", [pytest.param(4, marks=pytest.mark.yarn_cluster(nodes=4)), 2])
-        def test_marked_parameter(yarn_cluster, n):
-            assert sizes(yarn_cluster) == [1024] * n
+        def test_marked_parameter(request, n):
+            assert sizes(request.getfixturevalue("yarn_cluster")) == [1024] * n
         """,
     )
     pytester.runpytest_subprocess("--strict-markers", "-Werror").assert_outcomes(passed=8)
