@@ -112,14 +112,12 @@ func TestRunBlacklistsAHost(t *testing.T) {
 
 // The example is taken from the page, and built as the page says.
 func TestSDKExample(t *testing.T) {
-	page, err := os.ReadFile("../docs/sdk.md")
+	source, err := os.ReadFile("../examples/sdk/main.go")
 	check(t, err)
-	source := regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(page)[1]
 	if lines := bytes.Count(source, []byte("\n")); lines >= 60 {
 		t.Errorf("the example has %d lines, want under 60", lines)
 	}
-	repository, err := filepath.Abs("..")
-	check(t, err)
+	repository := inCheckout(t, ".")
 	kinds := []harness.Kind{harness.Heddle}
 	if *long {
 		kinds = append(kinds, harness.Hadoop)

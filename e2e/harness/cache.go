@@ -86,6 +86,12 @@ func APIClientPython() (string, error) {
 	return filepath.Join(folder, "bin/python"), err
 }
 
+// PythonWheels is the folder of the wheels of pytest, and of what else the Python package's tests and example install.
+func PythonWheels() (string, error) {
+	folder, err := cached("python-1", "python")
+	return filepath.Join(folder, "wheels"), err
+}
+
 // SparkBin is the folder of spark-submit, and of the Python that PySpark is installed in.
 func SparkBin() (string, error) {
 	folder, err := cached("pyspark-"+sparkVersion, "spark")

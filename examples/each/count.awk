@@ -1,0 +1,2 @@
+{ requests[$3]++ }
+END { for (status in requests) print status, requests[status] }
