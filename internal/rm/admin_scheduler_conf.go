@@ -106,9 +106,13 @@ func (s *schedulerConf) History(ctx context.Context) ([]schedconf.Change, error)
 
 // secretKeys tells the secrets that a queue file may hold as variables. The scheduler's own settings are none, whatever a queue is called.
 func (s *schedulerConf) secretKeys() func(key string) bool {
-	patterns := append(s.source.Reader().List(conf.SensitiveKey, ""), conf.AlwaysSensitive)
-	sensitive := regexp.MustCompile("(?:" + strings.Join(patterns, ")|(?:") + ")") // webapp.ReadConf has checked them
-	return func(key string) bool { return !isQueueSetting(key) && sensitive.MatchString(key) }
+	var patterns []*regexp.Regexp
+	for _, pattern := range append(s.source.Reader().List(conf.SensitiveKey, ""), conf.AlwaysSensitive) {
+		patterns = append(patterns, regexp.MustCompile(pattern)) // webapp.ReadConf has checked it
+	}
+	return func(key string) bool {
+		return !isQueueSetting(key) && slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(key) })
+	}
 }
 
 func masked(value string) string {

@@ -139,7 +139,7 @@ func TestAnInvalidChangeGetsEveryErrorAndChangesNothing(t *testing.T) {
 		wantError(t, r.admin.RefreshQueues(as("ann")), "configuration is mutable", "heddle schedulerconf")
 		r.wantVersion(1)
 
-		answer := r.ask(changeConf, confBody("update root.etl capasity=5"))
+		answer := r.ask(changeConf, confBody("update root.etl capacityy=5"))
 		if warning := answer.Header().Get(rest.WarningHeader); !strings.Contains(warning, "did you mean") {
 			t.Errorf("a misspelt key got the warning %q", warning)
 		}

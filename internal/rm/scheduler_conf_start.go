@@ -188,6 +188,9 @@ func (q *queuesStart) choose(ctx context.Context) (*schedconf.Commit, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !q.first && q.from != FromFile {
+		q.log.Warn("the state has no stored queues, so their first version comes from " + CapacityFile)
+	}
 	if hadoops != nil && q.from != FromFile && !maps.Equal(values, hadoops.Values) {
 		problem := fmt.Sprintf("the queues in Hadoop's store, in %v, differ from those in %s, in %s",
 			q.hadoopConfStore(), CapacityFile, differences(values, hadoops.Values))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"heddle/internal/yarn"
 )
 
 // An Update is a request to change the configuration. In its values, an empty one removes the property.
@@ -70,15 +72,13 @@ func checkPath(path string) error {
 	return nil
 }
 
-// The refusals of remove and add start with Hadoop's words, which scripts look for.
+// The refusals of remove and add begin with Hadoop's words, which scripts look for.
 const (
 	notFound      = "Queue %s not found; `heddle queue -list all` lists the queues"
 	cannotRemove  = "Can't remove queue root"
 	alreadyExists = "Can't add existing queue %s; update it instead"
 	noParent      = "Can't add invalid queue %s, since %s does not exist; add that first"
 )
-
-func refusef(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
 func (v Values) has(path string) bool {
 	parent, name := cutLast(path)
@@ -90,9 +90,9 @@ func (v Values) remove(path string) error {
 	case err != nil:
 		return err
 	case path == root:
-		return refusef(cannotRemove)
+		return yarn.ErrRefused.Errorf(cannotRemove)
 	case !v.has(path):
-		return refusef(notFound, path)
+		return yarn.ErrRefused.Errorf(notFound, path)
 	}
 	parent, name := cutLast(path)
 	v.setChildren(parent, slices.DeleteFunc(v.children(parent), func(sibling string) bool { return sibling == name }))
@@ -106,9 +106,9 @@ func (v Values) add(queue QueueUpdate) error {
 	case err != nil:
 		return err
 	case v.has(queue.Path):
-		return refusef(alreadyExists, queue.Path)
+		return yarn.ErrRefused.Errorf(alreadyExists, queue.Path)
 	case !v.has(parent):
-		return refusef(noParent, queue.Path, parent)
+		return yarn.ErrRefused.Errorf(noParent, queue.Path, parent)
 	}
 	v.setChildren(parent, append(v.children(parent), name))
 	return v.update(queue)

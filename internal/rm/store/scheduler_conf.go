@@ -105,6 +105,20 @@ func (s *Store) startSchedulerConf(t txn, first bool) error {
 	return s.confFile.update(start)
 }
 
+// checkSchedulerConfFile writes the configuration's file back if it has left its path. A failure is only logged, since
+// applications do not depend on that file.
+func (s *Store) checkSchedulerConfFile() {
+	if s.confFile == nil {
+		return
+	}
+	err := s.confFile.check()
+	if err != nil && !s.confFileFailed {
+		s.log.Error("a restart may not find the stored queues; save them with `heddle schedulerconf -getconf`",
+			"file", s.confFile.path, "cause", err)
+	}
+	s.confFileFailed = err != nil
+}
+
 // confStore is the store that has the configuration's records.
 func (s *Store) confStore() *Store {
 	if s.confFile != nil {

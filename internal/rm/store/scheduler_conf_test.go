@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,6 +67,17 @@ func TestTheQueuesOutliveEveryKindOfRestart(t *testing.T) {
 			history, _ := r.SchedulerConfHistory(5)
 			same(t, history[0].Edits, []schedconf.Edit{{Key: "key", From: "3", To: "4"}})
 		})
+	}
+}
+
+func TestTheQueuesAreWrittenBackWithTheState(t *testing.T) {
+	r := newConfRig(t, 3)
+	r.open()
+	r.set("kept")
+	check(t, os.RemoveAll(r.settings.Dir))
+	r.save().open()
+	if r.current == nil || r.current.Values["key"] != "kept" {
+		t.Errorf("a restart found %+v", r.current)
 	}
 }
 

@@ -35,7 +35,8 @@ type Store struct {
 	path     string // only for messages, unless there is a lock
 	db       *database
 
-	confFile *Store // see scheduler_conf.go; nil unless the scheduler's configuration has a file of its own
+	confFile       *Store // see scheduler_conf.go; nil unless the scheduler's configuration has a file of its own
+	confFileFailed bool   // its last check failed; only Run uses it
 
 	commits histogram.Operation
 

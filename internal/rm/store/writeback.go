@@ -32,6 +32,7 @@ func (s *Store) update(f func(txn) error) error {
 
 // check makes the checks of update without a write: that the file is still ours, and still at its path.
 func (s *Store) check() error {
+	defer s.checkSchedulerConfFile() // last, so that the state directory is made again with its own mode
 	s.updateMu.Lock()
 	defer s.updateMu.Unlock()
 	if s.lock == nil {
