@@ -76,6 +76,7 @@
 //	applicationMasterService   application_master_service.go   ApplicationMasterService
 //	resourceTrackerService     resource_tracker_service.go     ResourceTrackerService
 //	adminService               admin_service.go                AdminService
+//	schedulerConf              admin_scheduler_conf.go         MutableCSConfigurationProvider
 //	amLauncher                 am_launcher.go                  ApplicationMasterLauncher, AMLauncher
 //	nmLivenessMonitor          liveness_monitors.go            NMLivelinessMonitor
 //	amLivenessMonitor          liveness_monitors.go            AMLivelinessMonitor
