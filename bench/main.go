@@ -57,6 +57,7 @@ var benchmarks = []benchmark{
 	{"list", 0.5, "application -list", "", bySide(shipped, list)},
 	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
 	{"history", 1.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},
+	{"usage", 1, "Heddle's peak memory for reports on a year's usage by 1,000 users in 200 queues", "", yearOfUsage},
 	{"scrapes", 2.5, "Heddle's ask to grant while its metrics are scraped, with 10 times the queues and ApplicationMasters", "", scrapes},
 }
 

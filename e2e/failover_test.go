@@ -75,6 +75,7 @@ func TestFailover(t *testing.T) {
 
 	check(t, c.peers["rm1"].Kill())
 	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "why", sleeper.String()), 0), sleeper.String())
+	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "usage", "--csv"), 0), `^user,memorySeconds,`)
 	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "queue", "-status", "late"), 0), "Queue Name : late")
 	c.awaitRecovery(sleeper, yarn.AppAccepted, 1)
 	c.awaitRecovery(large.ID, yarn.AppAccepted, 0)

@@ -26,6 +26,8 @@ func TestOurClientsAuthenticateOnTheWebPorts(t *testing.T) {
 	wantMatch(t, c.heddleAs(harness.Ann, 0, "why", id.String()), "FINISHED")
 	wantMatch(t, c.heddleAs(harness.Bob, 1, "why", id.String()), "bob may not view")
 	wantMatch(t, c.heddleAs("nobody", 1, "why", id.String()), "kinit")
+	wantMatch(t, c.heddleAs(harness.Ann, 0, "usage", "--csv"), `^ann,[1-9]`)
+	wantNoMatch(t, c.heddleAs(harness.Bob, 0, "usage", "--csv"), `ann,`)
 	token, err := c.clientOf(harness.Ann).GetDelegationToken(t.Context(), harness.YarnUser)
 	check(t, err)
 	token.Service = c.Settings[harness.ClientAddress]

@@ -116,6 +116,12 @@ func walkPages(t *testing.T, other harness.Kind) *cluster {
 	b.until(`history.back(), true`) // a page that the browser has kept gives no load event for chromedp to wait for
 	b.until(leafIsOpen)
 
+	b.press("gu")
+	b.sees("#charts", "GB-hours")
+	b.fitsAPhone()
+	b.press("j\r") // from a user to their queues
+	b.sees("#list", "root.prod.default")
+
 	b.press("gn")
 	b.sees("h1", "Nodes")
 	b.fitsAPhone()

@@ -93,7 +93,8 @@ func listApplications(ctx context.Context, c *commandLine) error {
 	case len(words) == 0:
 		states = []yarn.AppState{yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
 	}
-	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags"), Users: c.list("-user")}
+	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags")}
+	filter.Users = c.list("-user")
 	// Java's clients put the tags that they submit in lower case, and other clients may not, so both forms are searched.
 	requested := filter
 	requested.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(filter.Tags, each(filter.Tags, strings.ToLower)))))

@@ -39,6 +39,7 @@ var commands = []command{
 	resourceManagerCommand,
 	nodeManagerCommand,
 	whyCommand,
+	usageCommand,
 	checkCommand,
 	stateCommand,
 	simulateCommand,

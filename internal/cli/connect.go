@@ -106,8 +106,9 @@ type webCall struct {
 	method, route string
 	query         url.Values
 	body          []byte
-	contentType   string // of the body
-	accept        string // by default JSON
+	contentType   string        // of the body
+	accept        string        // by default JSON
+	timeout       time.Duration // of the whole exchange; by default 30 seconds
 }
 
 // sendWeb makes a call to the active ResourceManager, and gives its address and its reply to read, whatever the status.
@@ -117,7 +118,7 @@ func sendWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, call we
 	if err != nil {
 		return explainUnreachable(err, c, webAddressKey)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(call.timeout, 30*time.Second))
 	defer cancel()
 	query := url.Values{"user.name": {s.User}}
 	maps.Copy(query, call.query)
@@ -152,7 +153,8 @@ func decodeReply(host string, reply *http.Response, answer any) error {
 	case strings.HasPrefix(kind, "text/plain"):
 		text, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
 		return errors.Join(errors.New(string(text)), err)
-	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
+	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden,
+		reply.StatusCode >= http.StatusInternalServerError && strings.HasPrefix(kind, "application/json"):
 		return fmt.Errorf("%s answered %s", host, webclient.Refusal(reply))
 	}
 	return errNotHeddle(host, reply)

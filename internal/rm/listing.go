@@ -111,8 +111,12 @@ func (l *appListing) queueAsLong() (leave func()) {
 }
 
 func (b webBackend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
+	return b.reader.inspectedAppPages(ctx, filter)
+}
+
+func (r *clusterReader) inspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
 	return func(yield func([]core.ListedApp, error) bool) {
-		l, release, err := b.reader.beginListing(ctx, listingCost(&filter))
+		l, release, err := r.beginListing(ctx, listingCost(&filter))
 		if err != nil {
 			yield(nil, err)
 			return

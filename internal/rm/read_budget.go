@@ -30,6 +30,7 @@ type readCost struct {
 	perQueueInPartition       int
 	perContainer              int // of app
 	app                       yarn.AppID
+	bytes                     int  // whatever the size of the cluster
 	history                   bool // the read may go through all ended applications
 }
 
@@ -41,7 +42,7 @@ const pointerCost = 16
 
 func (c readCost) of(counts core.ObjectCounts) int {
 	perQueue := c.perQueue + c.perQueueInPartition*counts.Partitions
-	return baseCost + c.perApp*counts.Apps + c.perNode*counts.Nodes + perQueue*counts.Queues + c.perContainer*counts.Containers
+	return baseCost + c.bytes + c.perApp*counts.Apps + c.perNode*counts.Nodes + perQueue*counts.Queues + c.perContainer*counts.Containers
 }
 
 type readBudget struct {

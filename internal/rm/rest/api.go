@@ -20,6 +20,7 @@ import (
 	"heddle/internal/protocol/wire"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/delegation"
+	"heddle/internal/rm/usagereport"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
@@ -50,6 +51,8 @@ type Daemon interface {
 	VerifyDelegationToken(token yarn.Token) (delegation.Record, error)
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
 	SchedulerStatus() SchedulerStatus
+	// UsageReport waits until the memory budget admits the report. It has only the usage that the caller may see.
+	UsageReport(ctx context.Context, q usagereport.Query) (*usagereport.Report, error)
 	// CallerName is the caller's short name.
 	CallerName(ctx context.Context) (string, error)
 	// RightsOf is what any user may do in a queue.
@@ -83,6 +86,7 @@ func Handler(rm Daemon, facts Facts) *webapp.Mux {
 		mux.Handle(method+" "+Root+path, route)
 		mux.Handle(method+" "+Root+path+"/{$}", route)
 	}
+	mux.HandleFunc("GET "+UsageRoute+".csv", a.usageCSV)
 	mux.Handle("/", webapp.Unknown(mux))
 	return mux
 }
@@ -97,6 +101,7 @@ func (a *api) routes() map[string]webapp.Route {
 		"GET /metrics":                a.metrics,
 		"GET /userinfo":               a.userInfo,
 		"GET /appstatistics":          a.statistics,
+		"GET /usage":                  a.usage,
 		"GET /nodes":                  a.nodes,
 		"GET /nodes/{node}":           a.node,
 		"POST /nodes/{node}/resource": a.resize,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/rm/usagereport"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -21,6 +22,8 @@ func functions(types yarn.ResourceTypes) template.FuncMap {
 		"count":       count[int64],
 		"duration":    duration,
 		"exit":        exitMeaning,
+		"gbHours":     gbHours,
+		"hours":       hours,
 		"inPageUnits": inPageUnits,
 		"locality":    locality,
 		"lower":       strings.ToLower,
@@ -32,6 +35,7 @@ func functions(types yarn.ResourceTypes) template.FuncMap {
 		"recentUsage": recentUsage,
 		"shareName":   shareName,
 		"size":        func(r yarn.Resource) string { return size(r, types) },
+		"utilization": usagereport.Utilization,
 	}
 }
 
@@ -112,7 +116,7 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%dd %02dh", s/86400, s/3600%24)
 }
 
-func ratio[N int64 | time.Duration](part, whole N) float64 {
+func ratio[N int64 | float64 | time.Duration](part, whole N) float64 {
 	if whole <= 0 {
 		return 0
 	}
@@ -126,7 +130,9 @@ type length float64
 
 func (l length) String() string { return fmt.Sprintf("%.2f%%", 100*min(max(l, 0), 1)) }
 
-func lengthOf[N int64 | time.Duration](part, whole N) length { return length(ratio(part, whole)) }
+func lengthOf[N int64 | float64 | time.Duration](part, whole N) length {
+	return length(ratio(part, whole))
+}
 
 func reason(r sched.Reason) string {
 	if words, known := reasons[r]; known {

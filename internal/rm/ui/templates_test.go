@@ -22,6 +22,7 @@ func TestTemplatesFitTheirPages(t *testing.T) {
 		"nodes.html":     nodesPage{},
 		"overview.html":  overviewPage{},
 		"tasks.html":     tasksPage{},
+		"usage.html":     usagePage{},
 		"queues.html":    queuesPage{},
 	}
 	templates := New(nil, nil, webclient.Settings{}, slog.New(slog.DiscardHandler)).templates()

@@ -26,6 +26,7 @@ import (
 	"heddle/internal/logagg"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/core"
+	"heddle/internal/rm/usagereport"
 	"heddle/internal/rpc"
 	"heddle/internal/webapp"
 	"heddle/internal/webclient"
@@ -48,6 +49,10 @@ type Backend interface {
 	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.AppView, error]
 	// App describes an application. The container wanted is included even if the list of containers is truncated.
 	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.AppDetail, error)
+	// UsageReport waits until the memory budget admits the report. It has only the usage that the caller may see.
+	UsageReport(ctx context.Context, q usagereport.Query) (*usagereport.Report, error)
+	// InspectedAppPages lists the applications that the filter selects, live and ended, with their totals.
+	InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error]
 	// RoundMemory gives the memory that a request for so much would be granted.
 	RoundMemory(mb int64) int64
 	// MaxMemory gives the most that a container in a queue may ask for, in MB.
@@ -102,6 +107,7 @@ func (p *Pages) Handler() *webapp.Mux {
 		"/cluster/nodes":          p.nodes,
 		"/cluster/node/{id}":      p.node,
 		"/cluster/nodes/{state}":  p.nodes,
+		usagePath:                 p.usage,
 	}
 	for pattern, build := range builders {
 		routes.Handle("GET "+pattern, p.render(build))

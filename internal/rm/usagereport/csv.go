@@ -36,7 +36,10 @@ func WriteCSV(w io.Writer, by []Key, rows iter.Seq2[*Row, error]) error {
 			}
 		}
 		for i, column := range Columns {
-			cells[len(by)+i] = strconv.FormatInt(column.Of(&row.Figures), 10)
+			cells[len(by)+i] = ""
+			if figure, known := column.Of(&row.Figures); known {
+				cells[len(by)+i] = strconv.FormatInt(figure, 10)
+			}
 		}
 		if err := out.Write(cells); err != nil {
 			return err

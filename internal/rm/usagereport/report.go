@@ -125,7 +125,8 @@ func (r *Report) read(since, until time.Time, visit func(hour time.Time, row *co
 		}
 		for i := range page {
 			row := &page[i]
-			hour, end := row.Start, time.Time{}
+			hour := row.Start
+			var end time.Time
 			if row.Span > time.Hour {
 				hour, end = r.hourOfMerged(row)
 			}
@@ -150,7 +151,8 @@ func (r *Report) hourOfMerged(row *core.UsageRow) (hour, end time.Time) {
 		year, month, day := t.UTC().Date()
 		return startOfDay(year, month, day, r.Zone)
 	}
-	hour, end = inZone(row.Start), inZone(row.Start.Add(row.Span))
+	hour = inZone(row.Start)
+	end = inZone(row.Start.Add(row.Span))
 	if hour.Before(r.Since) && end.After(r.Since) {
 		hour = r.Since
 	}
