@@ -66,6 +66,7 @@ func (c *container) launchSpec(localDirs, logDirs dirs.Roots, serial uint64) lau
 		ID:        c.ID,
 		User:      c.app.User,
 		RunAs:     c.runAs,
+		IsAM:      c.isAM,
 		Node:      m.id,
 		HTTPPort:  m.httpPort,
 		Context:   c.launchContext,

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// commandVariable holds the command with its environment. They are not passed as arguments, because the shells live as
+	// CommandVariable holds the command with its environment. They are not passed as arguments, because the shells live as
 	// long as the process, and every user of the node can read their arguments.
-	commandVariable = "HEDDLE_COMMAND"
+	CommandVariable = "HEDDLE_COMMAND"
 	// maxCommand is a little under Linux's bound on one variable.
 	maxCommand = 120 << 10
 )
@@ -56,7 +56,7 @@ func launchWith(
 	if len(words) == 0 {
 		return launch, Invalidf("the command has no words")
 	}
-	command := []string{"unset", commandVariable, "&&"}
+	command := []string{"unset", CommandVariable, "&&"}
 	for i, name := range slices.Sorted(maps.Keys(files)) {
 		link := name
 		if shellSpecial.MatchString(name) {
@@ -86,7 +86,7 @@ func launchWith(
 		return launch, Invalidf("the command and its environment take %d bytes when quoted, and at most %d fit; put the data in a file",
 			len(line), maxCommand)
 	}
-	launch.Env = map[string]string{commandVariable: line}
+	launch.Env = map[string]string{CommandVariable: line}
 	return launch, addRuntimeVariables(launch.Env, env)
 }
 

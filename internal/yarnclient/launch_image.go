@@ -23,10 +23,10 @@ fi
 for tool in cat wc; do
   command -v $tool >/dev/null || { echo "The image has no $tool, which is needed to copy the output." >&2; exit 127; }
 done
-signals='HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM XFSZ'
+signals='` + RelaySignals + `'
 trap '' $signals
-echo 'Copied to stderr, and then to stdout' ><LOG_DIR>/` + RelayLog + ` || exit
-run_command() { trap : $signals; exec </dev/null 2>&1 >&3 3>&- 4>&-; eval "$` + commandVariable + `"; }
+echo '` + RelayHeading + `' ><LOG_DIR>/` + RelayLog + ` || exit
+run_command() { trap : $signals; exec </dev/null 2>&1 >&3 3>&- 4>&-; eval "$` + CommandVariable + `"; }
 relay() {
   { cat >><LOG_DIR>/$1 && size=$(wc -c < <LOG_DIR>/$1) && echo $size bytes copied >&2; } 2>><LOG_DIR>/` + RelayLog + ` || echo failed >&4
 }

@@ -4,10 +4,22 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 )
 
 // RelayLog is the log in which a container's relays report how much they have copied, or why they could not.
 const RelayLog = "relay"
+
+// A node that does the relays' work itself needs these too.
+const (
+	// RelayHeading is the first line of the RelayLog.
+	RelayHeading = "Copied to stderr, and then to stdout"
+	// RelaySignals are those that end the command, and not its relays.
+	RelaySignals = "HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM XFSZ"
+	// RelayGrace is how long untilExitScript waits for the processes that hold a pipe.
+	RelayGrace = 5 * time.Second
+)
 
 // A relay is a process in a container that copies the command's stdout or stderr from a pipe to the log of that name.
 //
@@ -24,12 +36,12 @@ const RelayLog = "relay"
 //   - The heading allocates a disk block for the relay log, so that dd can still report a full disk there.
 //   - With pipefail, the exit status is that of a relay that has failed, or else the command's.
 const relayScript = `set -o pipefail
-signals='HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM XFSZ'
+signals='` + RelaySignals + `'
 trap '' $signals
-run_command() { trap : $signals; exec </dev/null 2>&1 >&3 3>&- 4>&-; eval "$` + commandVariable + `"; }
+run_command() { trap : $signals; exec </dev/null 2>&1 >&3 3>&- 4>&-; eval "$` + CommandVariable + `"; }
 relay() { LC_ALL=C POSIXLY_CORRECT=1 exec /bin/dd bs=65536 2>><LOG_DIR>/` + RelayLog + ` >><LOG_DIR>/$1; }
 relayed() {
-  echo 'Copied to stderr, and then to stdout' ><LOG_DIR>/` + RelayLog + ` || return
+  echo '` + RelayHeading + `' ><LOG_DIR>/` + RelayLog + ` || return
   { $1 | relay stderr; } 3>&1 | relay stdout
 }
 `
@@ -51,6 +63,19 @@ exit $command_status`
 
 // inDoubleQuotes escapes a script for the double quotes in which a NodeManager's launch script passes a command to bash -c.
 var inDoubleQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
+
+var relayCommands = sync.OnceValues(func() (untilEOF, untilExit string) {
+	return inDoubleQuotes.Replace(untilEOFScript), inDoubleQuotes.Replace(untilExitScript)
+})
+
+// IsRelayScript reports whether a launch context's command is that of Launch or of LaunchUntilEOF, to the letter.
+func IsRelayScript(command []string) (isUntilEOF, is bool) {
+	if len(command) != 1 {
+		return false, false
+	}
+	untilEOF, untilExit := relayCommands()
+	return command[0] == untilEOF, command[0] == untilEOF || command[0] == untilExit
+}
 
 // A RelayReport is what a container's RelayLog says.
 type RelayReport struct {

@@ -72,7 +72,7 @@ func inContainer(t *testing.T, launch launcher, logs, script string) (outcome, R
 		t.Error("ps would show the environment")
 	}
 	status := runInSession(t, exec.Command("/bin/bash", "-c",
-		fmt.Sprintf(`export %s="%s"; exec /bin/bash -c "%s"`, commandVariable, context.Env[commandVariable], command)))
+		fmt.Sprintf(`export %s="%s"; exec /bin/bash -c "%s"`, CommandVariable, context.Env[CommandVariable], command)))
 	read := func(name string) string {
 		if info, err := os.Lstat(filepath.Join(logs, name)); err != nil || !info.Mode().IsRegular() {
 			return ""

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const awaitsExitWithoutReaping = true
+
 // awaitExit returns when a child has exited, and leaves it for wait to reap. Unlike wait, it blocks no thread
 // meanwhile.
 func awaitExit(pid int) {

@@ -12,6 +12,8 @@
 // A container may run as another user than the node. Its files are then written, and its processes signalled, with that
 // user's rights. Package executor starts it inside its cgroup, so it needs a wrapper only for recovery.
 //
+// The node copies the output of the SDK's containers itself where it can: see relay.go.
+//
 // Hadoop: ContainerLaunch, and launchContainer of the executors.
 package launch
 
@@ -49,7 +51,8 @@ type Spec struct {
 	ID       yarn.ContainerID
 	User     string         // the application's owner
 	RunAs    *executor.User // the Unix user; nil for the node's own
-	Runtime  Runtime        // nil for the host's shell
+	IsAM     bool
+	Runtime  Runtime // nil for the host's shell
 	Node     yarn.NodeID
 	HTTPPort int32
 	Context  yarn.ContainerLaunchContext
@@ -97,6 +100,7 @@ type Process struct {
 	logDir   string
 	record   string    // the path of its pid and exit code files, without the suffix
 	first    *exec.Cmd // the wrapper or the script; nil if it was adopted
+	relays   *relays   // nil unless the node copies its output
 	tree     processTree
 	gone     chan struct{} // closed once Wait has seen the last of its processes go
 
@@ -137,10 +141,19 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 		return nil, err
 	}
 	defer stderr.Close()
+	if untilEOF, byNode := relayedByNode(settings, spec); byNode {
+		p.relays, err = openRelays(spec, untilEOF)
+		if err != nil {
+			return nil, err
+		}
+	}
+	p.tree.started = time.Now()
 	if err := p.startFirst(spec, script, stdout, stderr); err != nil {
+		p.relays.close()
 		p.RemoveRecords()
 		return nil, err
 	}
+	p.relays.start()
 	p.tree.setSession(p.first.Process.Pid)
 	return p, nil
 }
@@ -173,6 +186,9 @@ func (p *Process) Signal(signal yarn.Signal) {
 	}[signal]
 	if known {
 		p.signalGroup(number)
+	}
+	if signal == yarn.SignalForceful {
+		p.relays.cutShort()
 	}
 }
 
@@ -227,13 +243,15 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	returned := make(chan struct{})
 	defer close(returned)
 	defer ownersSessions.Delete(p.tree.session)
+	var cutShort bool
 	go func() {
 		defer close(exited)
 		if p.first == nil {
 			p.awaitAdopted(returned)
 		} else {
 			awaitExit(p.first.Process.Pid)
-			_ = p.first.Wait() // ProcessState says how it went
+			cutShort = p.relays.awaitEOF(ctx.Done()) // until it is reaped, no other session can get its pid
+			_ = p.first.Wait()                       // ProcessState says how it went
 		}
 	}()
 	select {
@@ -245,13 +263,19 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	}
 	err = p.tree.terminate(p.settings.KillDelay)
 	<-exited
+	lostOutput := p.relays.drain()
 	close(p.gone)
 	if p.first == nil {
 		code, codeErr := p.recordedCode()
 		return code, errors.Join(err, codeErr)
 	}
 	status := p.first.ProcessState.Sys().(syscall.WaitStatus)
-	if status.Signaled() {
+	switch {
+	case cutShort:
+		return 128 + int32(syscall.SIGKILL), err
+	case lostOutput:
+		return exitLostOutput, err
+	case status.Signaled():
 		return 128 + int32(status.Signal()), err
 	}
 	return int32(status.ExitStatus()), err

@@ -19,7 +19,8 @@ import (
 // daemons do, are found by a mark that they inherit (see markCommand), or by the container's cgroup. Hadoop:
 // ProcfsBasedProcessTree.
 type processTree struct {
-	session int // the first process's pid, or 0 if it is not known
+	session int       // the first process's pid, or 0 if it is not known
+	started time.Time // just before that process was; zero if an earlier run of the node started it
 	mark    uint64
 	user    *executor.User // whose rights its signals have
 	cgroup  func() []int   // lists the processes of its cgroup; nil if it has none
@@ -74,6 +75,9 @@ const (
 // terminate sends SIGTERM, and after the delay SIGKILL to whatever is left. It returns as soon as no process is left.
 // Hadoop: ContainerCleanup.
 func (t processTree) terminate(delay time.Duration) error {
+	if t.isKnownEmpty() {
+		return nil
+	}
 	pids, err := t.list()
 	t.signalAll(pids, syscall.SIGTERM)
 	killAt := time.Now().Add(delay)

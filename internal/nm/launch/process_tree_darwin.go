@@ -74,3 +74,5 @@ func argumentsOf(pid int) ([]byte, error) {
 	}
 	return arguments, err
 }
+
+func (processTree) isKnownEmpty() bool { return false }

@@ -59,6 +59,10 @@ func script(settings Settings, spec Spec, mark uint64) []byte {
 	for _, name := range dependencyOrder(env) {
 		fmt.Fprintf(&out, "export %s=\"%s\"\n", name, insertText(env[name], logDirMarker, spec.LogDir, false))
 	}
+	if _, byNode := relayedByNode(settings, spec); byNode {
+		out.WriteString(relayedCommand)
+		return out.Bytes()
+	}
 	command := expand(strings.Join(spec.Context.Command, " "), settings, spec)
 	fmt.Fprintf(&out, "exec %s -c \"%s\"\n", shell, insertText(command, logDirMarker, spec.LogDir, true))
 	return out.Bytes()

@@ -141,13 +141,22 @@ func writeFile(work *os.Root, name string, content []byte, mode fs.FileMode) err
 }
 
 func createLog(spec Spec, name string) (file *os.File, err error) {
-	// The hook of an OCI runtime appends too. Another container of the user may have put a named pipe here.
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC | os.O_APPEND | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 	err = spec.RunAs.Do(func() error {
-		file, err = os.OpenFile(filepath.Join(spec.LogDir, name), flags, 0o666)
+		file, err = openLog(spec, name, os.O_TRUNC)
 		return err
 	})
 	return file, err
+}
+
+// openLog is called with the user's rights.
+func openLog(spec Spec, name string, flags int) (*os.File, error) {
+	// The hook of an OCI runtime appends too. Another container of the user may have put a named pipe here.
+	flags |= os.O_WRONLY | os.O_CREATE | os.O_APPEND | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+	mode := fs.FileMode(0o666)
+	if spec.RunAs != nil {
+		mode = 0o640 // as the container's umask would give
+	}
+	return os.OpenFile(filepath.Join(spec.LogDir, name), flags, mode)
 }
 
 // makeLinks links each localized resource into the working directory. A name that ends in * stands for each child of a

@@ -30,6 +30,10 @@ func (p *Process) startFirst(spec Spec, script string, stdout, stderr *os.File) 
 	p.first = &exec.Cmd{Path: "/bin/bash", Args: []string{"/bin/bash", script}, Dir: spec.WorkDir, Env: firstEnv}
 	p.first.Stdout = stdout
 	p.first.Stderr = stderr
+	if p.relays != nil {
+		p.first.ExtraFiles = []*os.File{p.relays.stdout.to, p.relays.stderr.to}
+		p.first.Args[1] = scriptFile // the shell names it in the stderr of a command that is not found
+	}
 	if spec.RunAs != nil {
 		return p.startAsOwner(spec, script)
 	}
