@@ -41,6 +41,7 @@ var benchmarks = []benchmark{
 	{"submit", 4, "submit to FINISHED, for a Go ApplicationMaster and 10 containers", "real", submit},
 	{"jobs", 8, "Spark Pi and MapReduce WordCount", "real", jobs},
 	{"launches", 0.5, "real container launches a second, beside bare bash", "", launches},
+	{"tasks", 2, "`heddle run --local` over trivial tasks, beside xargs", "", tasks},
 	{"owners", 0.5, "real container launches a second as another Unix user, beside those as the node's; needs root", "", owners},
 	{"images", 0.5, "launches from a cached image, beside bare runc", "", imageLaunches},
 	{"modes", 3.5, "plot: heartbeat mode against global mode", "", modes},
