@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"maps"
 	"math"
 	"net/http"
 	"strings"
@@ -63,4 +64,28 @@ func TestRecentUsageBeginsFromTheStoredUsage(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRecentUsageIsShownOnlyToThoseWhoMaySeeUsage(t *testing.T) {
+	values := maps.Clone(guardedQueues)
+	maps.Copy(values, halfLives)
+	withRig(t, values, func(r *rig) {
+		n := r.node(1)
+		m := r.fillNode(n)
+		time.Sleep(time.Minute)
+		n.heartbeat()
+		synctest.Wait()
+		const ofQueue, ofUser = "default has 100.0% of recent usage", `colspan="4">100.0% of recent usage`
+		r.want(r.ask("GET /cluster/scheduler?user.name=boss", ""), http.StatusOK, ofQueue, ofUser)
+		r.want(r.ask("GET /cluster/scheduler?user.name=ann", ""), http.StatusOK, "!"+ofQueue, ofUser)
+		r.want(r.ask("GET /cluster/scheduler?user.name=lead", ""), http.StatusOK, "!"+ofQueue, "!"+ofUser, "prod has 0.0% of recent usage")
+		r.want(r.ask("GET /cluster/scheduler?user.name=bob", ""), http.StatusOK, "!recent usage")
+		for viewer, seesQueue := range map[string]bool{"boss": true, "ann": false} {
+			waiting := r.waiting(m.id, viewer)
+			levels := waiting.RecentUsage
+			if len(levels) != 2 || len(levels[0].ResourceSeconds) > 0 != seesQueue || len(levels[1].ResourceSeconds) == 0 {
+				t.Errorf("%s is told %+v", viewer, waiting)
+			}
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"heddle/internal/auth/acl"
@@ -72,6 +73,17 @@ func (b webBackend) UsageReport(ctx context.Context, q usagereport.Query) (*usag
 
 func (p *pageBackend) UsageReport(ctx context.Context, q usagereport.Query) (*usagereport.Report, error) {
 	return p.reader.usageReport(ctx, q)
+}
+
+func (p *pageBackend) MayViewUsageIn(ctx context.Context) func(queue string) bool {
+	identify := sync.OnceValues(func() (*usageAccess, error) { // a page without usage need not look up the caller's groups
+		viewer, err := callerUser(ctx, p.reader.users)
+		return &usageAccess{loop: p.loop, viewer: viewer, inQueue: map[string]bool{}}, err
+	})
+	return func(queue string) bool {
+		access, err := identify()
+		return err == nil && access.seesAllIn(queue)
+	}
 }
 
 func (p *pageBackend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {

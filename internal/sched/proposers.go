@@ -28,7 +28,10 @@ func (p *proposers) search(q *nodeSearch, x *nodeIndex, kind listKind) (found *N
 			if q.suits(n) {
 				found = n
 			}
-		} else if p.batch = append(p.batch, n); len(p.batch) == 4*checked {
+			return found == nil
+		}
+		p.batch = append(p.batch, n)
+		if len(p.batch) == 4*checked {
 			checked += len(p.batch)
 			found = p.checkBatch(*q)
 		}

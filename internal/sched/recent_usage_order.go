@@ -27,6 +27,8 @@ const (
 	rankInterval = 10 * time.Second
 	// quietParts divides the time since the last change, to give the longer intervals.
 	quietParts = 4
+	// preemptionLead is a difference in penalties beyond that by which equals swing, as they take turns.
+	preemptionLead = time.Hour
 )
 
 // A UsagePolicy is a Policy that can order by recent usage. The rules of SharingPolicy.Rank apply to both methods.
@@ -268,8 +270,9 @@ func branches(a, b *Account) (ofA, ofB *Account) {
 	return ofA, ofB
 }
 
-// CompareByUsage orders two applications that wait to be activated, by the effective arrivals of their users or queues. It gives 0
-// where no half-life applies. Where only some queues have one, the order is not transitive.
+// CompareByUsage orders two applications that wait to be activated, by the effective arrivals of their users or queues. A queue
+// below its guarantee comes first. It gives 0 between two such, and where no half-life applies. Where only some queues have one,
+// the order is not transitive.
 func (s *Scheduler) CompareByUsage(a, b *App) int {
 	o := s.tree.byUsage
 	if o == nil {
@@ -279,16 +282,23 @@ func (s *Scheduler) CompareByUsage(a, b *App) int {
 	if ofA == nil {
 		return 0
 	}
+	if aIsOwed, bIsOwed := !o.isBeyondGuarantee(ofA), !o.isBeyondGuarantee(ofB); aIsOwed || bIsOwed {
+		return trueFirst(aIsOwed, bIsOwed)
+	}
 	return cmp.Compare(o.arrival(ofA, nil), o.arrival(ofB, nil))
 }
 
 // UsageAllowsPreemption reports whether one application may preempt another for more than its guarantee. Where recent
-// usage orders the two, the victim must have used over twice as much. The order would give straight back what was taken from
-// a lighter one, and two who are about equal would take from each other in turn.
+// usage orders the two, the victim must have used over twice as much, or have a penalty longer by preemptionLead. The order would
+// give straight back what was taken from a lighter one, and two who are about equal would take from each other in turn.
 func (s *Scheduler) UsageAllowsPreemption(claimant, victim *App) bool {
 	if s.tree.byUsage == nil {
 		return true
 	}
 	taker, giver := branches(claimant.Account(), victim.Account())
-	return taker == nil || 2*taker.recent().weighted < giver.recent().weighted
+	if taker == nil {
+		return true
+	}
+	less, more := taker.recent().weighted, giver.recent().weighted
+	return 2*less < more || taker.recent().group.penalty(more-less) > preemptionLead.Seconds()
 }

@@ -24,6 +24,17 @@ type RecentUsage struct {
 	LeastShare float64       // among the members that wait
 }
 
+// IsOf reports whether the usage is that user's alone.
+func (u RecentUsage) IsOf(user string) bool { return u.IsUser && u.Name == user }
+
+// UsedIn is the path of the user's leaf, or of the child.
+func (u RecentUsage) UsedIn() string {
+	if u.IsUser {
+		return u.Queue
+	}
+	return u.Queue + "." + u.Name
+}
+
 // recentUsageOf is nil for a queue or a user that is not ordered by recent usage.
 func recentUsageOf(a *Account) *RecentUsage {
 	r := a.recent()
@@ -45,7 +56,14 @@ func (o *usageOrder) explainUsage(k *Ask, w Wait, now time.Time) (levels []Recen
 	if w.Hopeless || w.Saving || !slices.Contains(byOrder, w.Reason) {
 		return nil
 	}
-	for a := k.user(); a != nil; a = a.Parent {
+	var limited *Queue // only the order within it counts
+	if w.Reason == AppCount || w.Reason == AMLimit || w.Reason == QueueMaxCapacity {
+		if w.User != "" {
+			return nil
+		}
+		limited = w.Queue
+	}
+	for a := k.user(); a != nil && (a.User != nil || a.Queue != limited); a = a.Parent {
 		r := a.recent()
 		if r == nil || !o.isBeyondGuarantee(a) {
 			continue
@@ -68,7 +86,7 @@ func (o *usageOrder) isBeyondGuarantee(member *Account) bool {
 }
 
 func (u RecentUsage) sentence() string {
-	who := "Queue " + u.Queue + "." + u.Name
+	who := "Queue " + u.UsedIn()
 	if u.IsUser {
 		who = "User " + u.Name
 	}

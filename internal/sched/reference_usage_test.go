@@ -172,11 +172,21 @@ func (r *reference) rankQueueByUsage(q *queue, rank []float64) []float64 {
 	case r.fair && rank[0] == 0:
 		return rank
 	case r.fair:
+		if forChildren := r.fairRank(nil, q.parent.order, q.used, q.demand, childrensMin(q), float64(q.weight)); forChildren[0] == 0 {
+			return append([]float64{0.5}, forChildren...)
+		}
 		return []float64{rank[0], arrival}
 	case rank[0] < 1:
 		return append([]float64{0}, rank...)
 	}
 	return []float64{1, arrival, rank[0]}
+}
+
+func childrensMin(q *queue) (sum yarn.Resource) {
+	for _, child := range q.children {
+		sum = sum.Add(child.min.Max(childrensMin(child)))
+	}
+	return sum
 }
 
 // withHalfLives gives most queues one. It is long enough that no usage is forgotten within a trial.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
 )
 
 // MayViewUsageIn reports whether a user may see everybody's usage in a queue. An application's view ACL grants nothing here,
@@ -16,4 +17,14 @@ func (c *Core) MayViewUsageIn(viewer acl.User, queue string) bool {
 		queue = queue[:strings.LastIndexByte(queue, '.')]
 	}
 	return !c.rules.Enabled || c.IsAdmin(viewer) || c.administers(viewer, queue)
+}
+
+// withViewableAmounts clears the resource-seconds that a user may not see. The shares stay, since they explain a wait.
+func (c *Core) withViewableAmounts(levels []sched.RecentUsage, viewer acl.User) []sched.RecentUsage {
+	for i := range levels {
+		if u := &levels[i]; !u.IsOf(viewer.Name) && !c.MayViewUsageIn(viewer, u.UsedIn()) {
+			clear(u.Seconds[:])
+		}
+	}
+	return levels
 }

@@ -48,7 +48,7 @@ func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched
 		e.Remedies = advice.Remedies
 		e.Sentence = sched.WithRemedies(e.Cause, e.Remedies)
 		e.Owed = advice.Owed
-		e.Recent = advice.Recent
+		e.Recent = c.withViewableAmounts(advice.Recent, viewer)
 		e.MemoryOnly = advice.MemoryOnly()
 		waited.add(e.Wait.Reason, a.unsampled(now))
 	}

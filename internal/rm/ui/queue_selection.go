@@ -59,7 +59,9 @@ func chainTo(q *core.QueueTree, path string) []*core.QueueTree {
 }
 
 func (p *queuesPage) row(q *core.QueueTree, depth int) *queueRow {
-	return newQueueRow(p.viewer, p.dimension, q, &q.Partitions[0], depth)
+	row := newQueueRow(p.viewer, p.dimension, q, &q.Partitions[0], depth)
+	row.mayViewUsageIn = p.mayViewUsageIn
+	return row
 }
 
 // matchingRows gives a queue with those beneath it that have all the words in their paths, or nil if none has.

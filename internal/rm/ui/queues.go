@@ -25,6 +25,8 @@ type queuesPage struct {
 	Pager      pager
 
 	order func(a, b *queueRow) int // of siblings; nil for that of the configuration
+
+	mayViewUsageIn func(queue string) bool
 }
 
 // A queueRow is a queue drawn as a bar. Every bar has the queue's share in the middle, so that queues of very different
@@ -57,6 +59,16 @@ type queueRow struct {
 
 	UserRows  []userRow
 	MoreUsers int // those beyond shownUsers
+
+	mayViewUsageIn func(queue string) bool
+}
+
+// Viewable gives nil in place of recent usage that the viewer may not see.
+func (r *queueRow) Viewable(u *sched.RecentUsage) *sched.RecentUsage {
+	if u == nil || !u.IsOf(r.viewer.User) && !r.mayViewUsageIn(u.UsedIn()) {
+		return nil
+	}
+	return u
 }
 
 type userRow struct {
@@ -82,6 +94,7 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 	if root == nil {
 		return nil, webapp.Errorf(http.StatusNotFound, "the %s does not divide the cluster by label", page.Scheduler)
 	}
+	page.mayViewUsageIn = p.backend.MayViewUsageIn(r.Context())
 	page.selectQueues(root, offsetOf(r))
 	return page, nil
 }

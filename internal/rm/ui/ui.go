@@ -51,6 +51,8 @@ type Backend interface {
 	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.AppDetail, error)
 	// UsageReport waits until the memory budget admits the report. It has only the usage that the caller may see.
 	UsageReport(ctx context.Context, q usagereport.Query) (*usagereport.Report, error)
+	// MayViewUsageIn gives a test of whether the caller may see everybody's usage in a queue.
+	MayViewUsageIn(ctx context.Context) func(queue string) bool
 	// InspectedAppPages lists the applications that the filter selects, live and ended, with their totals.
 	InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error]
 	// RoundMemory gives the memory that a request for so much would be granted.

@@ -84,6 +84,9 @@ func (p *policy) Tick(now time.Time) {
 func (p *policy) UpdateLimits() {
 	p.cluster = p.s.Cluster()
 	p.generation++
+	if p.s.RemembersUsage() {
+		queueOf(p.s.Root()).addUpMinimums()
+	}
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
 		entry.Account().MaxCapacity = q.maxResources(p.cluster)

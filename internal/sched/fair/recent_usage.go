@@ -1,6 +1,12 @@
 package fair
 
-import "heddle/internal/sched"
+import (
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// belowChildrensMinimums ranks a parent after the queues that are below their own minimum, and before the rest.
+const belowChildrensMinimums = belowMinimum + 0.5
 
 // UsageWeight implements sched.UsagePolicy. Users have no weights under Fair.
 func (*policy) UsageWeight(a *sched.Account) float64 {
@@ -11,6 +17,7 @@ func (*policy) UsageWeight(a *sched.Account) float64 {
 }
 
 // RankByUsage implements sched.UsagePolicy. Queues below their minimum share stay first, and those of weight 0 last.
+// A parent is not held back while it has less than its children's minimums, or they could not get theirs.
 func (p *policy) RankByUsage(a *sched.Account, arrival float64) (rank sched.Rank, byUsage bool) {
 	if a.App != nil {
 		return sched.Rank{arrival}, true
@@ -19,7 +26,26 @@ func (p *policy) RankByUsage(a *sched.Account, arrival float64) (rank sched.Rank
 	if rank[0] == belowMinimum {
 		return rank, false
 	}
+	if q := queueOf(a.Queue); !q.childrensMin.IsZero() {
+		forChildren := rankByMemory(a.Used[yarn.Memory], min(q.childrensMin[yarn.Memory], demand(a)), q.weight)
+		if q.parent.order == drfPolicy {
+			forChildren = p.rankByDominant(&a.Used, &q.childrensMin, q.weight)
+		}
+		if forChildren[0] == belowMinimum {
+			forChildren[0] = belowChildrensMinimums
+			return forChildren, false
+		}
+	}
 	return sched.Rank{rank[0], arrival}, true
+}
+
+// addUpMinimums sets childrensMin in q and all beneath it. It returns that or q's own minimum, whichever is larger.
+func (q *queue) addUpMinimums() yarn.Resource {
+	q.childrensMin = yarn.Resource{}
+	for _, child := range q.engine.Children {
+		q.childrensMin = q.childrensMin.Add(queueOf(child).addUpMinimums())
+	}
+	return q.min.Max(q.childrensMin)
 }
 
 // usageAllowsTaking reports whether an application may preempt another leaf for its fair share. The answer is the same for

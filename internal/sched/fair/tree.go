@@ -25,6 +25,7 @@ type queue struct {
 	maxAllocation yarn.Resource // the largest container that it accepts
 	allDimensions bool          // every ancestor divides all resources, and not only memory
 	shareAlone    yarn.Resource // its fair share if no other queue were active
+	childrensMin  yarn.Resource // the sum of their minimums, while some queue has a usage half-life
 	fairShare     yarn.Resource // its instantaneous fair share, while its parent's division is valid
 	division      division      // of its own fair share among its children
 	steady        steadyRates
