@@ -42,6 +42,10 @@ const (
 // because the garbage collector is.
 var historyRead atomic.Uint64
 
+// usageRead is the same for reports on usage. Their sums can multiply a small heap within one paceInterval, so a percentage that
+// was raised for their garbage would allow far more than was meant. It stays what the calls have set.
+var usageRead atomic.Uint64
+
 // paceGC keeps the heap within nine tenths of the process's cgroup limit, and adjusts the percentage until ctx ends.
 // The operator's GOMEMLIMIT replaces the first, and GOGC the second.
 func paceGC(ctx context.Context, log *slog.Logger) {
@@ -58,10 +62,14 @@ func paceGC(ctx context.Context, log *slog.Logger) {
 		allocated := samples[0].Value.Uint64()
 		live := samples[1].Value.Uint64()
 		listed := historyRead.Swap(0)
+		reported := usageRead.Swap(0)
 		before := p.percent
-		if listed >= heavyListing {
+		switch {
+		case reported >= heavyListing:
+			p.observeReport(allocated, live)
+		case listed >= heavyListing:
 			p.observeListing(allocated, live)
-		} else {
+		default:
 			p.observe(allocated, live)
 		}
 		if p.percent != before {
@@ -87,6 +95,12 @@ func (p *gcPacer) observe(allocated, live uint64) {
 func (p *gcPacer) observeListing(allocated, live uint64) {
 	p.allocated = allocated
 	p.percent = max(p.percentForCalls(live), percentFor(listingGarbage, live))
+}
+
+// observeReport ends an interval with long reports on usage. What was allocated in it does not count toward the rate.
+func (p *gcPacer) observeReport(allocated, live uint64) {
+	p.allocated = allocated
+	p.percent = p.percentForCalls(live)
 }
 
 func (p *gcPacer) percentForCalls(live uint64) int {
