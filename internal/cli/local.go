@@ -59,7 +59,7 @@ func runLocal(ctx context.Context, c *commandLine) error {
 		env := cluster.Env()
 		if life.dieWithParent {
 			mark := local.NewClientMark()
-			env = append(env, string(mark))
+			env = cluster.MarkedEnv(mark)
 			defer killClients(mark)
 		}
 		if c.has("--json") {
