@@ -92,6 +92,12 @@ func PythonWheels() (string, error) {
 	return filepath.Join(folder, "wheels"), err
 }
 
+// Arm64Emulator is the path of qemu-user's program for arm64.
+func Arm64Emulator() (string, error) {
+	folder, err := cached("qemu-user-1", "qemu-user")
+	return filepath.Join(folder, "qemu-aarch64-static"), err
+}
+
 // SparkBin is the folder of spark-submit, and of the Python that PySpark is installed in.
 func SparkBin() (string, error) {
 	folder, err := cached("pyspark-"+sparkVersion, "spark")
