@@ -167,7 +167,8 @@ func (c *candidate) start(ctx context.Context, create func(harness.Kind) (*harne
 func (c *candidate) join(ctx context.Context, shape load.Shape) (err error) {
 	at := c.addresses()
 	if c.KDC != nil {
-		if at.Logins, err = c.logIn(ctx); err != nil {
+		at.Logins, err = c.logIn(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -114,6 +114,20 @@ func (gs *gangScheduler) noteBackfill(k *Ask, n *Node) {
 	}
 }
 
+// noteShortGrant treats as backfilled a container that needed nothing booked, but that a hold counts on to end by its deadline.
+// The hold leaves that much more to others, so a later deadline would delay its start all the same.
+func (t *holdTable) noteShortGrant(c *Container) {
+	app := c.App
+	for _, h := range t.list {
+		promised := app.backfilledOn != nil && !app.backfilledOn.ended
+		if !promised && h.gang.app != app && !h.start.IsZero() && app.diesBy(h.horizon) && h.addShort(c, yarn.Resource{}) {
+			app.backfilledOn = h
+			app.backfilledUntil = h.start
+			app.amBackfilled = false
+		}
+	}
+}
+
 // evictGuests preempts the backfilled AMs that are still in the way of a gang when its start has come.
 func (gs *gangScheduler) evictGuests(containers ContainerRegistry) {
 	for _, h := range gs.holds.list {
