@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -45,7 +46,7 @@ func environment(ctx context.Context, s *session) error {
 	}
 	nameNode := netip.MustParseAddrPort(store.Settings[harness.NameNodeAddress])
 	u := yarn.URL{Scheme: "hdfs", Host: nameNode.Addr().String(), Port: int32(nameNode.Port()), Path: "/staging"}
-	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(map[string]string{"dfs.replication": "1"}).Reader()))
+	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(nil).Reader()))
 	staging, err := pool.OpenDir(ctx, u, storage.Credentials{User: "bench"})
 	if err != nil {
 		return err
@@ -69,7 +70,8 @@ func environment(ctx context.Context, s *session) error {
 			}, err
 		}
 		a.inTurn(ctx, func(c *candidate) error { // to warm the JVMs
-			_, err := run(c)
+			figures, err := run(c)
+			log.Printf("  %v: warmed with %v", c, figures)
 			return err
 		})
 		a.record(a.alternate(ctx, run))
