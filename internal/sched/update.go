@@ -119,7 +119,11 @@ func (s *Scheduler) applyResourceRequests(app *App, requests []yarn.ResourceRequ
 	if len(requests) > 1 {
 		lastAny = make(map[schedulerRequestKey]int)
 		for i, r := range requests {
-			if r.ResourceName == yarn.Anywhere {
+			if r.ResourceName != yarn.Anywhere {
+				continue
+			}
+			// AMRMClient counts each size apart. Its 0 for a size that has been served does not withdraw a request for another.
+			if last, repeated := lastAny[keyOf(r)]; r.Count > 0 || !repeated || requests[last].Size == r.Size {
 				lastAny[keyOf(r)] = i
 			}
 		}
