@@ -103,3 +103,15 @@ func SparkBin() (string, error) {
 	folder, err := cached("pyspark-"+sparkVersion, "spark")
 	return filepath.Join(folder, "bin"), err
 }
+
+// HistoryServerLib is the folder of the jar of MapReduce's history server, which FullHadoop lacks.
+func HistoryServerLib() (string, error) {
+	folder, err := cached("hadoop-mapreduce-client-hs-"+HadoopVersion, "engines")
+	return filepath.Join(folder, "lib"), err
+}
+
+// DaskYarnBin is the folder of skein's command, and of the Python that skein and dask-yarn are installed in.
+func DaskYarnBin() (string, error) {
+	folder, err := cached("dask-yarn-0.9", "engines")
+	return filepath.Join(folder, "bin"), err
+}

@@ -28,6 +28,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/listen/peer"
+	"heddle/internal/local/jobhistory"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/rm"
 	"heddle/internal/service"
@@ -61,6 +62,8 @@ type Cluster struct {
 	logFile  *os.File
 	notices  *slog.Logger
 	watchdog *watchdog // nil unless the cluster owns the process
+
+	jobHistory *jobhistory.Server // nil if the user names another
 
 	began   time.Time
 	cancel  func()
@@ -124,6 +127,9 @@ func (c *Cluster) prepare(o Options) (err error) {
 
 func (c *Cluster) start(ctx context.Context) (started bool) {
 	var daemons service.Group
+	if c.plan.hasHistoryServer() {
+		daemons.Add("MapReduce's history server", service.Func(c.runHistoryServer))
+	}
 	daemons.Add("ResourceManager", service.Func(c.runResourceManager))
 	refusals := &refusals{nodes: len(c.plan.hosts)}
 	for i := range c.plan.hosts {
@@ -159,12 +165,18 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		settings.AdmitAnyLocalUser()
 	}
 	settings.SetStateDirFlag("--dir")
+	if c.jobHistory != nil {
+		settings.FixFinalTrackingURLs(c.jobHistory.FixLink)
+	}
 	manager := rm.New(settings, c.log)
 	return runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
 		c.Addresses = manager.Addresses()
 		c.plan.fixAddresses(c.Addresses)
 		c.Config, err = c.plan.write()
 		if err != nil {
+			return err
+		}
+		if err := c.plan.writeSkeinConf(); err != nil {
 			return err
 		}
 		return c.killInterrupted(ctx)

@@ -29,10 +29,14 @@ const (
 	temporaryFile = ".heddle-temporary" // the directory is to be removed
 	keepLogsFile  = ".heddle-keep-logs" // of a temporary directory, only workDir is to be removed
 
+	historyServerLog = "history-server.log" // in logsDir
+
 	// In workDir.
-	stagingDir = "staging"
-	stateDir   = "state" // the ResourceManager's
-	portsFile  = "ports"
+	historyServerDir = "history-server"
+	skeinConfDir     = "skein"
+	stagingDir       = "staging"
+	stateDir         = "state" // the ResourceManager's
+	portsFile        = "ports"
 
 	coreSite, yarnSite, mapredSite = "core-site.xml", "yarn-site.xml", "mapred-site.xml"
 )

@@ -30,6 +30,9 @@ func (c *Cluster) clientEnv() map[string]string {
 	if onLocalFiles(c.Config) {
 		env[sparkOptions] = withStaging(os.Getenv(sparkOptions), c.StagingDir())
 	}
+	if c.plan.servesSkein() {
+		env[skeinOptions] = c.plan.withSkeinConf(os.Getenv(skeinOptions))
+	}
 	return env
 }
 

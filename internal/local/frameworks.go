@@ -1,18 +1,16 @@
 package local
 
 import (
+	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"heddle/internal/conf"
 )
 
-// A local cluster has no history server. MapReduce's client does not wait for one if its address is empty, but Hadoop
-// treats an empty value as not set, and MapReduce's AM needs a host there. So the value is a variable that expands to
-// nothing in the client, and to the node's host in a container.
-const historyKey, noHistoryServer = "mapreduce.jobhistory.address", "${env.NM_HOST:-}"
+const classPathKey = "yarn.application.classpath"
 
 // frameworkDefaults returns the settings that let a stock MapReduce or Spark client run with only the cluster's configuration.
 func (p *configPlan) frameworkDefaults() map[string]string {
@@ -33,15 +31,37 @@ func (p *configPlan) frameworkDefaults() map[string]string {
 		values["yarn.app.mapreduce.am.staging-dir"] = p.dir.join(workDir, stagingDir)
 		values[nmPrefix+"remote-app-log-dir"] = p.dir.join(logsDir, "aggregated")
 	}
-	if jars := hadoopJars(os.Getenv("HADOOP_HOME"), os.Getenv("HADOOP_CLASSPATH")); jars != nil {
-		values["yarn.application.classpath"] = strings.Join(slices.Insert(jars, 0, "$HADOOP_CONF_DIR"), ",")
-		values["mapreduce.application.classpath"] = values["yarn.application.classpath"]
+	if p.servesSkein() {
+		maps.Copy(values, p.skeinMountTable())
+	}
+	if p.jars != nil {
+		values[classPathKey] = "$HADOOP_CONF_DIR," + strings.Join(p.jars, ",")
+		values["mapreduce.application.classpath"] = values[classPathKey]
 	}
 	return values
 }
 
 func onLocalFiles(c *conf.Config) bool {
 	return strings.HasPrefix(c.Reader().String("fs.defaultFS", "file:"), "file:")
+}
+
+// hadoopHome is HADOOP_HOME, or else the installation that has the `hadoop` on PATH. It is empty if there is neither.
+func hadoopHome() string {
+	if home := os.Getenv("HADOOP_HOME"); home != "" {
+		return home
+	}
+	command, err := exec.LookPath("hadoop")
+	if err == nil {
+		command, err = filepath.EvalSymlinks(command)
+	}
+	if err != nil {
+		return ""
+	}
+	home := filepath.Dir(filepath.Dir(command))
+	if _, err := os.Stat(filepath.Join(home, "share", "hadoop")); err != nil {
+		return ""
+	}
+	return home
 }
 
 // hadoopJars returns Hadoop's class path for containers. Its paths are absolute, since containers run in another directory.

@@ -1,18 +1,19 @@
 package local
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"heddle/internal/conf"
 	"heddle/internal/listen"
+	"heddle/internal/local/jobhistory"
 	"heddle/internal/nm"
 	"heddle/internal/nm/executor"
 	"heddle/internal/rm"
@@ -29,6 +30,7 @@ type configPlan struct {
 	options          Options
 	dir              *directory
 	hosts            []string // of the nodes
+	jars             []string // Hadoop's class path
 	user             *conf.Config
 	ports            map[string]string // by the names in portsFile; one that is missing is left to the system
 	admitsOtherUsers bool              // the machine's other users are admitted
@@ -43,6 +45,7 @@ func newConfigPlan(o Options, d *directory, notices *slog.Logger) (*configPlan, 
 		return nil, err
 	}
 	p := &configPlan{options: o, dir: d, user: user, hosts: nodeHosts(o.Nodes), values: map[string]string{}}
+	p.jars = hadoopJars(hadoopHome(), os.Getenv("HADOOP_CLASSPATH"))
 	if o.Racks > 1 && p.hosts[1] == loopback {
 		return nil, errors.New("racks need an address for each node, and this system has no 127.0.0.2; " +
 			"on macOS, add each with `sudo ifconfig lo0 alias 127.0.0.2`")
@@ -75,7 +78,6 @@ func newConfigPlan(o Options, d *directory, notices *slog.Logger) (*configPlan, 
 			p.values[property.Name] = property.Value
 		}
 	}
-	p.values[historyKey] = cmp.Or(p.values[historyKey], noHistoryServer) // set last, since loading would expand its variable
 	return p, nil
 }
 
@@ -116,8 +118,11 @@ func (p *configPlan) fixedSettings() map[string]string {
 		stateDirKey:           p.dir.join(workDir, stateDir),
 		yarnclient.TempDirKey: p.dir.join(workDir, stagingDir),
 	}
-	for key := range addressSettings(rm.Addresses{}) {
+	for _, key := range p.clusterPorts() {
 		fixed[key] = p.address(key, loopback)
+	}
+	if p.hasHistoryServer() && p.userSets(jobhistory.HTTPPolicyKey) {
+		fixed[jobhistory.HTTPPolicyKey] = "HTTP_ONLY"
 	}
 	// A real cluster's files may have these, which would send clients to that cluster, or make the daemons use its state.
 	for key, value := range map[string]string{
@@ -205,16 +210,23 @@ func (p *configPlan) fixAddresses(a rm.Addresses) {
 
 // write saves the configuration, and reads it back as the daemons are to see it.
 func (p *configPlan) write() (*conf.Config, error) {
+	if err := writeSites(p.dir.join(confDir), p.values); err != nil {
+		return nil, err
+	}
+	return p.load(nil)
+}
+
+func writeSites(dir string, values map[string]string) error {
 	files := map[string]map[string]string{coreSite: {}, yarnSite: {}, mapredSite: {}}
-	for name, value := range p.values {
+	for name, value := range values {
 		files[siteOf(name)][name] = value
 	}
 	for file, values := range files {
-		if err := conf.Write(p.dir.join(confDir, file), values); err != nil {
-			return nil, err
+		if err := conf.Write(filepath.Join(dir, file), values); err != nil {
+			return err
 		}
 	}
-	return p.load(nil)
+	return nil
 }
 
 // load reads the written configuration with more on top. It repeats the user's overrides, so that they also take

@@ -32,6 +32,11 @@ func (p *configPlan) address(name, host string) string {
 	return net.JoinHostPort(host, cmp.Or(p.ports[name], "0"))
 }
 
+// clusterPorts are the settings of the ports that belong to no node.
+func (p *configPlan) clusterPorts() []string {
+	return append(slices.Sorted(maps.Keys(addressSettings(rm.Addresses{}))), p.historyPorts()...)
+}
+
 // choosePorts decides the daemons' ports. Those that the user has given are kept. A --dir reuses the others from one run to
 // the next, since its clients know them, and the history locates each container's logs by its node's address.
 func (p *configPlan) choosePorts() (err error) {
@@ -39,7 +44,7 @@ func (p *configPlan) choosePorts() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(addressSettings(rm.Addresses{}))) {
+	for _, key := range p.clusterPorts() {
 		if err := p.choosePort(key, key, loopback); err != nil {
 			return err
 		}

@@ -109,6 +109,7 @@ func (a *activeServices) addProtocolServices(signer *tokenSigner) {
 	}
 	a.applicationMasters = &applicationMasterService{loop: a.loop, sessions: a.amSessions, clock: a.clock, signer: signer, reader: a.reader}
 	a.applicationMasters.profiles = s.profiles
+	a.applicationMasters.fixTrackingURL = s.fixTrackingURL
 	a.reader.scheme = s.core.Scheme
 	a.clients = &clientRMService{
 		cluster:     a.cluster,

@@ -21,6 +21,8 @@ type applicationMasterService struct {
 	signer   *tokenSigner
 	reader   *clusterReader
 	profiles yarn.ResourceProfiles
+
+	fixTrackingURL func(string) string // may be nil
 }
 
 // authenticate reads the AMRM token of a new connection, and gives the password that the AM must prove that it has.
@@ -100,6 +102,9 @@ func (m *applicationMasterService) Finish(ctx context.Context, request yarn.Fini
 		if err := s.CheckRegistered(); err != nil {
 			return false, err
 		}
+	}
+	if m.fixTrackingURL != nil {
+		request.TrackingURL = m.fixTrackingURL(request.TrackingURL)
 	}
 	attempt := callingAttempt(ctx)
 	_, err = callDurably(ctx, m.loop, core.Unregister{Attempt: attempt, Outcome: request})

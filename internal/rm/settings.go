@@ -81,12 +81,17 @@ type Settings struct {
 	topology       topology.Settings
 	web            internalapi.Settings
 	webTLS         *tlsconfig.Server // nil for plain HTTP
+
+	fixTrackingURL func(string) string // nil except in a local cluster
 }
 
 func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
 
 // AdmitAnyLocalUser opens the ports to every local user. See listen.Access.
 func (s *Settings) AdmitAnyLocalUser() { s.access.AnyLocalUser = true }
+
+// FixFinalTrackingURLs has fix correct the URL that each AM leaves when it finishes.
+func (s *Settings) FixFinalTrackingURLs(fix func(string) string) { s.fixTrackingURL = fix }
 
 // SetStateDirFlag is for a command that overrides the state directory's setting. Errors about the directory then advise
 // changing the named flag.

@@ -137,3 +137,9 @@ func (f *Filter) emptyCookie(r *http.Request) *http.Cookie {
 		HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode,
 	}
 }
+
+// SignedCookie admits a user for an hour to a web port of Hadoop's that has this secret and this type of authentication.
+func SignedCookie(user, kind string, secret []byte) *http.Cookie {
+	s := session{user: user, principal: user, kind: kind, expires: time.Now().Add(time.Hour)}
+	return &http.Cookie{Name: cookieName, Value: s.sign(secret), Quoted: true}
+}
