@@ -40,6 +40,7 @@ var benchmarks = []benchmark{
 	{"nodes", 9.5, "nodes held at one heartbeat a second", "steady", nodesHeld},
 	{"submit", 4, "submit to FINISHED, for a Go ApplicationMaster and 10 containers", "real", submit},
 	{"jobs", 8, "Spark Pi and MapReduce WordCount", "real", jobs},
+	{"pyspark", 3.5, "a small PySpark job under `heddle local`, beside that of -baseline", "", localSpark},
 	{"launches", 0.5, "real container launches a second, beside bare bash", "", launches},
 	{"tasks", 2, "`heddle run --local` over trivial tasks, beside xargs", "", tasks},
 	{"owners", 0.5, "real container launches a second as another Unix user, beside those as the node's; needs root", "", owners},
@@ -138,6 +139,9 @@ func (s *session) prepare(ctx context.Context) error {
 	var parts []string
 	if slices.Contains(s.kinds, harness.Hadoop) || s.chosen("failover") {
 		parts = append(parts, "hadoop")
+	}
+	if s.chosen("pyspark") {
+		parts = append(parts, "spark")
 	}
 	if s.chosen("jobs") {
 		parts = append(parts, "spark", "engines")

@@ -52,7 +52,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.IntVar(&o.runs, "runs", 3, "runs to take the median of")
 	flags.StringVar(&o.out, "out", "bench/results", "folder for tables, plots and profiles; a relative one starts at the repository")
 	flags.BoolVar(&o.profile, "profile", false, "save CPU and heap profiles of Heddle's ResourceManager under each load")
-	flags.StringVar(&o.baseline, "baseline", "", "absolute path of another heddle binary, to take turns in throughput and latency")
+	flags.StringVar(&o.baseline, "baseline", "", "absolute path of another heddle binary, to take turns in throughput, latency and pyspark")
 	flags.Func("log", "absolute path of a log in the Standard Workload Format, for traces; may be repeated", func(path string) error {
 		o.logs = append(o.logs, path)
 		return nil

@@ -101,6 +101,7 @@ func (n *node) runOnce(ctx context.Context, onRegistered func()) (registered boo
 	if !c.plan.admitsOtherUsers {
 		settings.AllowAnyImage()
 	}
+	settings.MountInImages(sparkJarsIn)
 	settings.Env = c.sharedEnv()
 	maps.Copy(settings.Env, markEnv())
 	manager := nm.New(settings, slog.New(slog.NewTextHandler(c.logFile, &slog.HandlerOptions{Level: &n.logLevel})))

@@ -20,6 +20,11 @@ const dockerTokenKind = "DOCKER_CLIENT_CREDENTIAL_TOKEN"
 // cluster that runs as its only user.
 func (s *Settings) AllowAnyImage() { s.images.AllowAny() }
 
+// MountInImages has a container in an image see, read-only, the directories that dirs finds in its environment.
+func (s *Settings) MountInImages(dirs func(env map[string]string) []string) {
+	s.images.ImpliedMounts = dirs
+}
+
 // imageRequest returns what a launch context asks of an image, or nil if it runs on the host.
 func (m *containerManager) imageRequest(launchContext yarn.ContainerLaunchContext) (*oci.Request, error) {
 	return m.settings.images.Parse(launch.Environment(m.settings.launch, launchContext.Env))

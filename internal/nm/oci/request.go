@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"heddle/internal/nm/executor"
+	"heddle/internal/paths"
 	"heddle/internal/registry"
 )
 
@@ -92,7 +93,19 @@ func (s Settings) parseImage(f *family, env map[string]string) (*Request, error)
 	if r.Image == "" {
 		return nil, fmt.Errorf("the container names no image; set %sIMAGE", ownPrefix)
 	}
+	if s.ImpliedMounts != nil {
+		for _, dir := range s.ImpliedMounts(env) {
+			r.mountUnlessCovered(dir)
+		}
+	}
 	return r, s.checkImage(r)
+}
+
+func (r *Request) mountUnlessCovered(dir string) {
+	covered := slices.ContainsFunc(r.mounts, func(m mount) bool { return m.source != "" && paths.Within(dir, m.destination) })
+	if !covered && checkDestination(dir) == nil {
+		r.mounts = append(r.mounts, mount{source: dir, destination: dir, readOnly: true, isDefault: true})
+	}
 }
 
 // set applies one variable, by the end of its name.

@@ -43,6 +43,9 @@ const (
 
 // Settings say which containers may run in images. With the zero value, none may.
 type Settings struct {
+	// ImpliedMounts, if set, returns the directories of the host that a container with that environment needs to read.
+	ImpliedMounts func(env map[string]string) []string
+
 	hostRefused bool
 	defaultType string
 	families    map[string]*family // of the types that are allowed
