@@ -219,7 +219,8 @@ def _python_environment() -> dict[str, str]:
     env["PATH"] = os.pathsep.join(dict.fromkeys(ours + os.get_exec_path()))
     if sys.prefix != sys.base_prefix:
         env["VIRTUAL_ENV"] = sys.prefix
-    env.setdefault("PYSPARK_PYTHON", sys.executable)
+    # Spark's scripts split this variable at blanks. PATH leads to the same program.
+    env.setdefault("PYSPARK_PYTHON", Path(sys.executable).name if " " in sys.executable else sys.executable)
     return env
 
 

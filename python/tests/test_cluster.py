@@ -39,6 +39,15 @@ def test_containers_get_this_python_without_activation(monkeypatch: pytest.Monke
         cluster.applications()
 
 
+def test_spark_finds_a_python_whose_path_has_a_blank(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    (tmp_path / "my env").symlink_to(sys.prefix)
+    monkeypatch.delenv("PYSPARK_PYTHON", raising=False)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "my env/bin/python"))
+    with heddle.LocalCluster() as cluster:
+        command = "$PYSPARK_PYTHON -c 'import sys; print(sys.prefix)'"  # unquoted, as in find-spark-home
+        assert subprocess.check_output(command, shell=True, env=cluster.env, text=True) == sys.prefix + "\n"
+
+
 def test_values_are_written_as_hadoop_reads_them() -> None:
     with heddle.LocalCluster(settings={"a.on": True, "a.size": 3, "a.list": ["x y", Path("/z")]}) as cluster:
         assert written_settings(cluster).items() >= {"a.on": "true", "a.size": "3", "a.list": "x y,/z"}.items()

@@ -156,6 +156,33 @@ def test_a_failure_has_its_own_logs(pytester: pytest.Pytester, flags: list[str])
     result.stdout.no_fnmatch_line("*(fine)*")
 
 
+def test_a_failure_under_a_mock_does_not_end_the_run(pytester: pytest.Pytester) -> None:
+    write(
+        pytester,
+        """
+        from helpers import *
+        from unittest.mock import Mock
+
+        def test_first(yarn_cluster): pass
+
+        def test_unrelated(monkeypatch):
+            monkeypatch.setattr(subprocess, "run", Mock(return_value=Mock(returncode=0)))
+            assert False
+
+        def test_last(yarn_cluster): pass
+        """,
+    )
+    pytester.runpytest_subprocess().assert_outcomes(passed=2, failed=1)
+
+
+def test_an_old_pytest_runs_the_other_tests(pytester: pytest.Pytester) -> None:
+    pytester.makepyfile(old="import pytest; pytest.__version__ = '6.2.5'; del pytest.StashKey")
+    write(pytester, "def test_plain(): pass\ndef test_cluster(yarn_cluster): pass")
+    result = pytester.runpytest_subprocess("-p", "old")
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["*needs pytest 7 or later, and this is 6.2.5"])
+
+
 @pytest.mark.parametrize(("flags", "kill"), [([], os.kill), ([], os.killpg), (["-n", "1"], os.kill)])
 def test_sigkill_leaves_nothing(
     pytester: pytest.Pytester, temp: Path, flags: list[str], kill: Callable[[int, int], None]
