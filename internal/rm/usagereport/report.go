@@ -115,11 +115,14 @@ func (r *Report) windows() ([]time.Time, error) {
 
 // read visits the selected rows that count in a window, each with the hour in which it counts.
 func (r *Report) read(since, until time.Time, visit func(hour time.Time, row *core.UsageRow) error) error {
-	reach := until
-	if _, offset := until.In(r.Zone).Zone(); offset > 0 && !until.IsZero() { // see hourOfMerged
-		reach = until.Add(time.Duration(offset) * time.Second)
+	from, to := since, until // wider, since hourOfMerged moves rows by the zone's offset
+	if _, offset := since.In(r.Zone).Zone(); offset < 0 && !since.IsZero() {
+		from = since.Add(time.Duration(offset) * time.Second).Truncate(time.Hour)
 	}
-	for page, err := range r.Source(since, reach) {
+	if _, offset := until.In(r.Zone).Zone(); offset > 0 && !until.IsZero() {
+		to = until.Add(time.Duration(offset) * time.Second)
+	}
+	for page, err := range r.Source(from, to) {
 		if err != nil {
 			return err
 		}

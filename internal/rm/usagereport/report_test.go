@@ -91,6 +91,15 @@ func TestAMergedMonthKeepsItsName(t *testing.T) {
 	}
 }
 
+func TestAMergedDayCountsInARangeThatBeginsOnItsEvening(t *testing.T) {
+	day := row(0, "ann", "root.a", 5)
+	day.Span = 24 * time.Hour
+	got := lines(t, reportOn(t, "by=day&zone=America/New_York&since=2027-03-01T22:00", []core.UsageRow{day}))
+	if !slices.Equal(got, []string{"2027-03-01 5"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestALongReportIsReadInWindows(t *testing.T) {
 	const users, hours = 1000, 5 * 24
 	var rows []core.UsageRow
