@@ -55,7 +55,9 @@ func withEndedTag(c *yarn.NodeContainer) []string {
 	if c.State != yarn.ContainerComplete || c.Finished.IsZero() {
 		return c.Tags
 	}
-	return append(slices.Clip(c.Tags), fmt.Sprintf("%s%d,%s", endedTag, c.Finished.UnixMilli(), formatUse(c.Use)))
+	// A ResourceManager that does not know the tag counts it toward the limit, and would refuse the whole registration.
+	room := min(len(c.Tags), maxAllocationTags-1)
+	return append(slices.Clip(c.Tags[:room]), fmt.Sprintf("%s%d,%s", endedTag, c.Finished.UnixMilli(), formatUse(c.Use)))
 }
 
 func takeEndedTag(c *yarn.NodeContainer) {

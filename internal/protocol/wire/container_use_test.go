@@ -17,6 +17,16 @@ func TestOnlyANodeMaySayWhenAContainerEnded(t *testing.T) {
 	}
 }
 
+func TestTheTagOfAnEndStaysWithinTheLimitOnTags(t *testing.T) {
+	ended := yarn.NodeContainer{
+		ContainerStatus: yarn.ContainerStatus{State: yarn.ContainerComplete}, Finished: time.UnixMilli(5),
+		Tags: make([]string, maxAllocationTags),
+	}
+	if tags := withEndedTag(&ended); len(tags) != maxAllocationTags || ended.Tags[maxAllocationTags-1] != "" {
+		t.Errorf("the node sends %d tags, and keeps %q", len(tags), ended.Tags)
+	}
+}
+
 func FuzzUse(f *testing.F) {
 	for _, seed := range []string{"1,2,3,4,5", "1,2", "-1,2,3,4,5", "1,2,3,4,5,6", ""} {
 		f.Add(seed)
