@@ -55,8 +55,8 @@ type Store struct {
 	damagedEnded sync.Map // the recordKeys that readers have found damaged, for the writer to set aside
 
 	epoch        int64
-	folding      sync.RWMutex // held for reading while a reader compares the journal of usage with the core
-	damagedUsage sync.Map     // the recordKeys that have been logged
+	usageReads   usageReads
+	damagedUsage sync.Map // the recordKeys that have been logged
 }
 
 func newStore(settings Settings, types yarn.ResourceTypes, log *slog.Logger) *Store {

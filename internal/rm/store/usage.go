@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"heddle/internal/pb/storepb"
@@ -57,8 +58,8 @@ func (s *Store) Usage(since, until time.Time, unsaved func() core.UnsavedUsage) 
 
 // recentUsage gives the index, and the rows that none of its segments has.
 func (s *Store) recentUsage(unsaved func() core.UnsavedUsage) (index *storepb.UsageIndex, rows []core.UsageRow, err error) {
-	s.folding.RLock()
-	defer s.folding.RUnlock()
+	end := s.usageReads.begin()
+	defer end()
 	var live core.UnsavedUsage
 	if unsaved != nil {
 		live = unsaved()
@@ -79,6 +80,43 @@ func (s *Store) recentUsage(unsaved func() core.UnsavedUsage) (index *storepb.Us
 		return nil
 	})
 	return index, sums.rows(), err
+}
+
+// usageReads are the reads that are comparing the journal with the core. What is written meanwhile may repeat what they
+// have from the core, so it must stay in the journal, where they can tell.
+type usageReads struct {
+	mu      sync.Mutex
+	written uint64   // the last write that is durable
+	began   []uint64 // written, as each read began
+}
+
+func (u *usageReads) noteWritten(write uint64) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.written = write
+}
+
+func (u *usageReads) begin() (end func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	written := u.written
+	u.began = append(u.began, written)
+	return func() {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		i := slices.Index(u.began, written)
+		u.began = slices.Delete(u.began, i, i+1)
+	}
+}
+
+// lastFoldable is the last write that may leave the journal.
+func (u *usageReads) lastFoldable() uint64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.began) > 0 {
+		return u.began[0]
+	}
+	return u.written
 }
 
 // AddUsage stores hourly rows that come from no application, for benchmarks and tests. Run must not be running.

@@ -15,10 +15,15 @@ const (
 	foldInterval = 10 * time.Minute
 	foldCharges  = 2000
 
-	// A day's small segments are merged once there are mergeCount of them, and when the day is over. Larger ones are left
-	// alone, which bounds the memory and the time of a merge.
-	mergeCount = 12
-	smallBytes = 512 << 10
+	// A day's small segments are merged once there are mergeCount of them, and when the day is over. Medium ones are merged
+	// once there are mediumCount. Large ones are left alone, which bounds the memory and the time of a merge.
+	mergeCount  = 12
+	mediumCount = 4
+	smallBytes  = 512 << 10
+	largeBytes  = 2 << 20
+
+	// One day's usage is deleted for its age in each expiryInterval at most, so that a clock that is far ahead costs little.
+	expiryInterval = time.Hour
 
 	keepReplaced = 5 * time.Minute
 )
@@ -52,13 +57,9 @@ func (w *writer) compactUsage() time.Duration {
 	return pruneInterval
 }
 
-// foldJournal moves the journal's charges into new segments. It does nothing while a reader is comparing the journal with the core.
+// foldJournal moves the journal's charges into new segments.
 func (w *writer) foldJournal(now time.Time) error {
-	locked := w.folding.TryLock()
-	if !locked {
-		return nil
-	}
-	defer w.folding.Unlock()
+	end := journalKey(w.epoch, w.usageReads.lastFoldable()+1).key
 	w.journaled = 0
 	w.nextFold = now.Add(foldInterval)
 	w.compacting = true
@@ -71,11 +72,16 @@ func (w *writer) foldJournal(now time.Time) error {
 		if err != nil {
 			return err
 		}
-		for _, app := range w.journal(t, index) {
+		for key, app := range w.journal(t, index) {
+			if key >= end {
+				break
+			}
 			sums.addCharges(app)
 		}
 		for _, r := range t.all(kindUsageJournal) {
-			folded = append(folded, r.recordKey)
+			if r.key < end {
+				folded = append(folded, r.recordKey)
+			}
 		}
 		return nil
 	})
@@ -112,6 +118,10 @@ func (w *writer) compactSegments(now time.Time) (changed bool, err error) {
 	}
 	if len(index.Replaced) > 0 && now.Sub(time.UnixMilli(index.Replaced[0].ReplacedAt)).Abs() >= keepReplaced {
 		return true, w.deleteReplaced(index)
+	}
+	if expired := firstExpired(index.Segments, w.settings.UsageMaxAge, now); len(expired) > 0 && !now.Before(w.nextExpiry) {
+		w.nextExpiry = now.Add(expiryInterval)
+		return true, w.replaceSegments(index, compaction{inputs: expired}, now)
 	}
 	c := planCompaction(index.Segments, w.settings, now)
 	if len(c.inputs) == 0 {
@@ -189,30 +199,40 @@ type compaction struct {
 	overSize bool // they are deleted before their time
 }
 
+func segmentsHaving(segments []*storepb.UsageSegment, wanted func(*storepb.UsageSegment) bool) []*storepb.UsageSegment {
+	return slices.DeleteFunc(slices.Clone(segments), func(s *storepb.UsageSegment) bool { return !wanted(s) })
+}
+
+// firstExpired gives the segments of the earliest day or month that is too old.
+func firstExpired(segments []*storepb.UsageSegment, maxAge time.Duration, now time.Time) []*storepb.UsageSegment {
+	expired := segmentsHaving(segments, func(s *storepb.UsageSegment) bool {
+		return maxAge > 0 && now.Sub(hourAt(s.StartHour+s.Hours)) >= maxAge
+	})
+	return segmentsHaving(expired, func(s *storepb.UsageSegment) bool { return s.StartHour == expired[0].StartHour })
+}
+
 // planCompaction chooses the next step. It has no inputs if there is none. The segments are in order of time.
 func planCompaction(segments []*storepb.UsageSegment, settings Settings, now time.Time) compaction {
-	having := func(wanted func(*storepb.UsageSegment) bool) []*storepb.UsageSegment {
-		return slices.DeleteFunc(slices.Clone(segments), func(s *storepb.UsageSegment) bool { return !wanted(s) })
-	}
-	expired := having(func(s *storepb.UsageSegment) bool {
-		return now.Sub(hourAt(s.StartHour+s.Hours)) >= settings.UsageMaxAge
-	})
-	if settings.UsageMaxAge > 0 && len(expired) > 0 {
-		return compaction{inputs: expired}
-	}
-
 	today := dayOf(hourNumber(now))
 	small := map[int64][]*storepb.UsageSegment{}
+	medium := map[int64][]*storepb.UsageSegment{}
 	var size int64
 	for _, s := range segments {
 		size += s.Bytes
-		if !s.Merged && s.Bytes < smallBytes {
+		switch {
+		case s.Merged:
+		case s.Bytes < smallBytes:
 			small[s.StartHour] = append(small[s.StartHour], s)
+		case s.Bytes < largeBytes:
+			medium[s.StartHour] = append(medium[s.StartHour], s)
 		}
 	}
 	for _, s := range segments {
 		if day := small[s.StartHour]; len(day) >= mergeCount || len(day) > 1 && s.StartHour < today {
 			return compaction{inputs: day[:min(len(day), mergeCount)], output: &storepb.UsageSegment{StartHour: s.StartHour, Hours: hoursPerDay}}
+		}
+		if day := medium[s.StartHour]; len(day) >= mediumCount {
+			return compaction{inputs: day[:mediumCount], output: &storepb.UsageSegment{StartHour: s.StartHour, Hours: hoursPerDay}}
 		}
 	}
 	if settings.UsageMaxBytes == 0 || size <= settings.UsageMaxBytes {
@@ -221,7 +241,7 @@ func planCompaction(segments []*storepb.UsageSegment, settings Settings, now tim
 
 	// Space is saved by giving up detail, oldest first: hours become days, and when no hours are left, days become months.
 	merge := func(start, end int64) compaction {
-		inputs := having(func(s *storepb.UsageSegment) bool { return s.StartHour >= start && s.StartHour+s.Hours <= end })
+		inputs := segmentsHaving(segments, func(s *storepb.UsageSegment) bool { return s.StartHour >= start && s.StartHour+s.Hours <= end })
 		return compaction{inputs: inputs, output: &storepb.UsageSegment{StartHour: start, Hours: end - start, Merged: true}}
 	}
 	for _, s := range segments {

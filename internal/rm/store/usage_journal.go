@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"heddle/internal/pb/storepb"
 	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
@@ -14,7 +16,11 @@ import (
 // ZooKeeper gets a large commit in several requests, in order of name. A journal's record is named with digits, and so comes
 // before the applications' records. If a crash leaves those behind it, catchUpWithJournal brings them up to date.
 
-// journalKey names a record after the first write in it. A commit that is tried again thus replaces what it may have written.
+// In ZooKeeper a commit's charges go in records of at most journalBytes, which need no parts at any size of request. A
+// ResourceManager without accounting would take those parts for leftovers, and delete them.
+const journalBytes = 7 << 10
+
+// journalKey names a commit's records after its first write. A commit that is tried again thus replaces what it may have written.
 func journalKey(epoch int64, write uint64) recordKey {
 	return recordKey{kindUsageJournal, fmt.Sprintf("%010d-%020d", epoch, write)}
 }
@@ -47,7 +53,8 @@ func (s *Store) appendToJournal(t txn, p *pendingCharges) error {
 	if len(p.apps) == 0 {
 		return nil
 	}
-	var body storepb.UsageJournal
+	bodies := []*storepb.UsageJournal{{}}
+	size := 0
 	for _, id := range slices.SortedFunc(maps.Keys(p.apps), yarn.AppID.Compare) {
 		c := p.apps[id]
 		app := &storepb.AppCharges{
@@ -59,9 +66,25 @@ func (s *Store) appendToJournal(t txn, p *pendingCharges) error {
 			app.Charges = append(app.Charges,
 				&storepb.Charge{Hour: hourNumber(charge.Hour), Queue: charge.Queue, Figures: encodeFigures(&charge.Figures)})
 		}
+		if s.db.shared != nil {
+			more := proto.Size(app)
+			if size > 0 && size+more > journalBytes {
+				bodies = append(bodies, new(storepb.UsageJournal))
+				size = 0
+			}
+			size += more
+		}
+		body := bodies[len(bodies)-1]
 		body.Apps = append(body.Apps, app)
 	}
-	return t.put(journalKey(s.epoch, p.firstWrite), &body)
+	for i, body := range bodies {
+		rk := journalKey(s.epoch, p.firstWrite)
+		rk.key += fmt.Sprintf("-%05d", i)
+		if err := t.put(rk, body); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // journal yields the charges that have not been folded, oldest first, each with the key of its record. A damaged record

@@ -49,6 +49,7 @@ func (t txn) addDays(index *storepb.UsageIndex, sums rowSums) error {
 
 // addSegment stores the chunks of a new segment, and adds it to the index, which stays in order of time.
 func (t txn) addSegment(index *storepb.UsageIndex, segment *storepb.UsageSegment, sums rowSums) error {
+	sums.limitNames()
 	segment.FirstChunk = index.NextChunk
 	var chunk storepb.UsageChunk
 	size := 0

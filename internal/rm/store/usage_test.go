@@ -269,7 +269,12 @@ func TestUsageIsKeptForItsAge(t *testing.T) {
 	inBothStores(t, func(t *testing.T, r *rig, restart func() *rig) {
 		r.addDays(10, 1)
 		r.settings.UsageMaxAge = 3 * day
-		restart().compact()
+		w := restart().compact()
+		same(t, memorySeconds(r.allUsage()), 9*24) // in case the clock is wrong, a day goes each hour
+		for range 10 * time.Hour / time.Minute {
+			time.Sleep(time.Minute)
+			w.compactUsage()
+		}
 		same(t, memorySeconds(r.allUsage()), 3*24)
 	})
 }

@@ -58,6 +58,7 @@ type writer struct {
 
 	journaled  int       // about how many applications' charges the journal of usage has
 	nextFold   time.Time // of that journal
+	nextExpiry time.Time // of a day of usage
 	compacting bool      // the segments of usage may need compaction
 }
 
@@ -134,6 +135,7 @@ func (w *writer) commit() {
 		}
 	}
 	if w.pending.seq != 0 {
+		w.usageReads.noteWritten(w.pending.seq)
 		w.written(core.Written{Seq: w.pending.seq})
 		w.journaled += len(w.pending.charges.apps)
 		w.pending = newBatch()
