@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/nm/executor"
+	"heddle/internal/nm/threads"
 	"heddle/internal/yarnclient"
 )
 
@@ -149,8 +150,12 @@ func (r *relays) copy(stream *relay) {
 	_ = stream.from.Close()
 }
 
+// logWrites bounds the threads that the output of many containers can block.
+var logWrites = threads.NewSemaphore()
+
 // write has the user's rights, so that the user's quota applies, and the blocks that are reserved for root stay free.
 func (r *relays) write(file *os.File, data []byte) error {
+	defer logWrites.Acquire()()
 	return r.user.Do(func() error {
 		_, err := file.Write(data)
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -120,4 +121,23 @@ func TestALogThatTheNodeCannotWriteFailsTheContainer(t *testing.T) {
 	if got := outcome(t, spec, code); code != 1 || !strings.Contains(got, "Complete:false") || !strings.Contains(got, "no space left") {
 		t.Error(got)
 	}
+}
+
+func TestASlowDiskBlocksFewOfTheNodesThreads(t *testing.T) {
+	var ends [2]int
+	ok(t, unix.Pipe2(ends[:], unix.O_CLOEXEC)) // unlike those of os.Pipe, a write to it blocks a thread
+	from, disk := os.NewFile(uintptr(ends[0]), "from"), os.NewFile(uintptr(ends[1]), "disk")
+	defer from.Close()
+	var writers sync.WaitGroup
+	for range 2 * cap(logWrites) {
+		writers.Go(func() { _ = new(relays).write(disk, make([]byte, 2<<20)) })
+	}
+	for deadline := time.Now().Add(time.Minute); len(logWrites) < cap(logWrites); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the writes are not counted")
+		}
+	}
+	ok(t, from.Close())
+	writers.Wait()
+	ok(t, disk.Close())
 }
