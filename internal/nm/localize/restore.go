@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"heddle/internal/nm/dirs"
@@ -152,6 +153,13 @@ func (m *manifest) duplicateFile(from destination, out *tree, index int) error {
 		return err
 	}
 	defer original.Close()
+	info, err := original.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() || stampOf(info).Inode != file.Stamp.Inode { // the reading of anything else might never end
+		return errModified(file.Path)
+	}
 	hasStamp := func() bool {
 		info, err := original.Stat()
 		return err == nil && stampOf(info) == file.Stamp
@@ -166,11 +174,16 @@ func (m *manifest) duplicateFile(from destination, out *tree, index int) error {
 		content = hashed
 		isIntact = func() bool { return bytes.Equal(hashed.hash.Sum(nil), file.Sum) }
 	}
-	if err := out.file(file.Path, content, time.Unix(0, file.Modified), false); err != nil {
+	if err := out.file(file.Path, content, time.Unix(0, file.Modified), hasHoles(info)); err != nil {
 		return err
 	}
 	if !isIntact() {
 		return errModified(file.Path)
 	}
 	return nil
+}
+
+func hasHoles(info fs.FileInfo) bool {
+	const blockBytes = 512 // the unit of st_blocks
+	return info.Sys().(*syscall.Stat_t).Blocks*blockBytes < info.Size()
 }

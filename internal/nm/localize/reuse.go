@@ -54,9 +54,9 @@ func (c *Cache) localizeArchive(
 		if err != nil {
 			return 0, err
 		}
-		size, err := c.reuse(ctx, e, origin{key, sum}, &to)
+		size, err := c.reuse(ctx, e, origin{key, sum}, to)
 		if err == nil {
-			c.log.Info("an archive with the same content is unpacked already", "resource", dfs.Describe(e.key.url), "copy", to.dir)
+			c.log.Info("an archive with the same content is unpacked already", "resource", dfs.Describe(e.key.url), "copy", e.dir)
 			e.reused = true
 			return size, nil
 		}
@@ -70,7 +70,7 @@ func (c *Cache) localizeArchive(
 	}
 	m, err := describe(ctx, to)
 	if err == nil {
-		err = c.offer(e, origin{key, sum}, to, size, m)
+		err = c.offer(e, e.manifest, origin{key, sum}, to, size, m)
 	}
 	if err != nil && ctx.Err() == nil {
 		c.log.Info("an unpacked archive cannot serve later uploads", "resource", dfs.Describe(e.key.url), "cause", err)
@@ -90,22 +90,23 @@ func (c *Cache) hasOrigin(key archiveKey) bool {
 	return false
 }
 
-// offer stores a tree's manifest, and lets later requests find the tree.
-func (c *Cache) offer(e *localizedResource, from origin, tree destination, size int64, m *manifest) error {
-	if err := saveManifest(e.manifest, manifestHeader{Origin: from, Dir: tree.dir, Name: tree.name, Size: size}, m); err != nil {
+// offer stores a tree's manifest at a path, makes both the entry's, and lets later requests find the tree.
+func (c *Cache) offer(e *localizedResource, path string, from origin, tree destination, size int64, m *manifest) error {
+	if err := saveManifest(path, manifestHeader{Origin: from, Dir: tree.dir, Name: tree.name, Size: size}, m); err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	e.dir = tree.dir
+	e.manifest = path
 	e.origin = &from
 	return nil
 }
 
 var errNoTree = errors.New("no tree has come from these bytes")
 
-// reuse fills a destination from a tree of the same origin. Even if it fails, it may have moved the destination and the entry to
-// that tree's directory.
-func (c *Cache) reuse(ctx context.Context, e *localizedResource, from origin, to *destination) (size int64, err error) {
+// reuse fills a destination from a tree of the same origin, or gives the entry that tree's directory in its place.
+func (c *Cache) reuse(ctx context.Context, e *localizedResource, from origin, to destination) (size int64, err error) {
 	// A tree has no origin while it is being taken over, so another request for the same bytes waits for that here.
 	turn := &c.reusing[int(from.Sum[0])%len(c.reusing)]
 	turn.Lock()
@@ -115,12 +116,14 @@ func (c *Cache) reuse(ctx context.Context, e *localizedResource, from origin, to
 		turn.Unlock()
 		return 0, errNoTree
 	case isTaken:
-		to.dir = old.dir
-		size, err = c.takeOver(ctx, e, from, *to)
+		size, err = c.takeOver(ctx, e, old, to)
 		turn.Unlock()
+		if err != nil { // what a container has left there may be slow or impossible to delete
+			c.work.Go(func() { c.deleteCopy(old) })
+		}
 	default:
 		turn.Unlock()
-		size, err = duplicate(ctx, old, *to)
+		size, err = duplicate(ctx, old, to)
 		if err != nil && ctx.Err() == nil {
 			c.withdraw(old)
 		}
@@ -132,7 +135,7 @@ func (c *Cache) reuse(ctx context.Context, e *localizedResource, from origin, to
 	return size, err
 }
 
-// claim finds a tree of an origin. If it can be taken over, its directory becomes e's. Otherwise the caller must release it.
+// claim finds a tree of an origin. If it can be taken over, it leaves the index. Otherwise the caller must release it.
 //
 // A request never takes back a tree that it has lost, or two running applications could take it from each other for every container.
 func (c *Cache) claim(e *localizedResource, from origin) (old *localizedResource, isTaken bool) {
@@ -145,8 +148,6 @@ func (c *Cache) claim(e *localizedResource, from origin) (old *localizedResource
 		old = other
 		if old.idle != nil && !slices.Contains(old.dispossessed, e.key) {
 			c.unindex(old)
-			e.dir = old.dir
-			e.manifest = old.manifest
 			e.dispossessed = append(old.dispossessed[max(0, len(old.dispossessed)+1-maxDispossessed):], old.key)
 			return old, true
 		}
@@ -165,13 +166,14 @@ func (c *Cache) withdraw(e *localizedResource) {
 	e.origin = nil
 }
 
-// takeOver makes the tree in a destination's directory into that destination.
-func (c *Cache) takeOver(ctx context.Context, e *localizedResource, from origin, to destination) (size int64, err error) {
+// takeOver restores an old entry's tree, gives it the destination's name, and moves e to its directory. If it fails, e stays as it was.
+func (c *Cache) takeOver(ctx context.Context, e, old *localizedResource, to destination) (size int64, err error) {
 	m := &manifest{}
-	header, err := loadManifest(e.manifest, m)
-	if err := errors.Join(err, removeManifest(e.manifest)); err != nil {
+	header, err := loadManifest(old.manifest, m)
+	if err := errors.Join(err, removeManifest(old.manifest)); err != nil {
 		return 0, err
 	}
+	to.dir = old.dir
 	tree := to
 	tree.name = header.Name
 	if err := m.restore(ctx, tree); err != nil {
@@ -182,7 +184,7 @@ func (c *Cache) takeOver(ctx context.Context, e *localizedResource, from origin,
 			return 0, err
 		}
 	}
-	return header.Size, c.offer(e, from, to, header.Size, m)
+	return header.Size, c.offer(e, old.manifest, header.Origin, to, header.Size, m)
 }
 
 // duplicate makes a copy that has no manifest of its own, since the original serves later requests.

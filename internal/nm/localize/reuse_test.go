@@ -10,10 +10,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"heddle/internal/dfs/s3/s3test"
 	"heddle/internal/nm/dirs"
@@ -98,6 +101,14 @@ func TestWhatAContainerDoesToItsTreeReachesNoLaterJob(t *testing.T) {
 				t.Errorf("a file beside the tree: %v", err)
 			}
 			second.Release()
+			c.Wait()
+			if _, err := os.Lstat(first.Paths["link"]); !stillRuns && !errors.Is(err, fs.ErrNotExist) {
+				t.Errorf("the first job's tree stays: %v", err)
+			}
+			isTaken := filepath.Dir(first.Paths["link"]) == filepath.Dir(second.Paths["link"])
+			if isTaken != (stillServes && !stillRuns) {
+				t.Errorf("the second job has the first one's directory: %v", isTaken)
+			}
 			wantEnvironment(t, c, alice, "1", true)
 			ok(t, dirs.Remove(c.roots()[0]), dirs.Remove(c.roots()[1]))
 		}
@@ -121,6 +132,45 @@ func TestJobsAtOnceShareNoFile(t *testing.T) {
 	}
 	if len(inodes) != 2*len(leases) {
 		t.Errorf("%d jobs have %d files between them, want 2 each", len(leases), len(inodes))
+	}
+}
+
+func TestANamedPipeInPlaceOfASpareHoldsUpNoJob(t *testing.T) {
+	c := newCache(t, 1<<30)
+	first := wantEnvironment(t, c, alice, "1", false)
+	spare := must(filepath.Glob(filepath.Dir(first.Paths["link"]) + "/spares/*"))[0]
+	ok(t, os.Remove(spare), syscall.Mkfifo(spare, 0o600))
+	writer := must(os.OpenFile(spare, os.O_RDWR, 0))
+	defer writer.Close()
+	wantEnvironment(t, c, alice, "1", false)
+}
+
+func TestADuplicateKeepsAFilesHoles(t *testing.T) {
+	from, to := destination{dir: t.TempDir(), name: "a.tar"}, destination{dir: t.TempDir(), name: "a.tar"}
+	zeros := strings.Repeat("\x00", 4<<20)
+	must(from.fill(t.Context(), func(out *tree) error { return out.file("sparse", strings.NewReader(zeros), time.Time{}, true) }))
+	if !hasHoles(must(os.Stat(from.path() + "/sparse"))) {
+		t.Skip("this file system has no holes")
+	}
+	m := must(describe(t.Context(), from))
+	must(to.fill(t.Context(), func(out *tree) error { return m.duplicate(from, out) }))
+	if path := to.path() + "/sparse"; !hasHoles(must(os.Stat(path))) || string(must(os.ReadFile(path))) != zeros {
+		t.Error("the copy has no holes, or other bytes")
+	}
+}
+
+func TestSeveralThreadsReplaceFilesInOneTree(t *testing.T) {
+	to := destination{dir: t.TempDir(), name: "a.zip"}
+	const files = 200
+	for _, content := range []string{"in the way", "new"} {
+		must(to.fill(t.Context(), func(out *tree) error {
+			return inParallel(t.Context(), nil, files, func(i int) error {
+				return out.file(strconv.Itoa(i), strings.NewReader(content), time.Time{}, false)
+			})
+		}))
+	}
+	if got := strings.Join(listing(t, to.path()), " "); strings.Count(got, "=new") != files {
+		t.Errorf("the tree has %s", got)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -27,15 +28,17 @@ const copyStep = 16 << 20
 const maxLinks = 40
 
 // A tree is a directory being filled from an untrusted source. Nothing is written outside it.
-// Its methods take clean, relative paths. Several threads may call file at once, for new paths in directories that it has made.
+// Its methods take clean, relative paths. Several threads may call file at once.
 type tree struct {
 	ctx               context.Context // of the one fetch that the tree lives for
 	root              *os.Root
 	public            bool
 	writer            *executor.User // who owns all that is written
 	dirMode, fileMode fs.FileMode
-	dirs              map[string]bool // the directories, by their real paths
 	bytes             atomic.Int64
+
+	mu   sync.Mutex      // guards dirs while several threads call file
+	dirs map[string]bool // the directories, by their real paths
 }
 
 // fillTree makes a directory, calls fill to write into it, and returns how many bytes were written.
@@ -121,13 +124,17 @@ func (t *tree) makeDir(path string) error {
 // createEntry makes the directories above a name and calls create, which must fail with fs.ErrExist if the path is
 // taken. It then removes what is there and calls it again: as with tar, a later entry replaces an earlier one.
 func (t *tree) createEntry(name string, create func(path string) error) error {
+	t.mu.Lock()
 	path, err := t.locate(name)
+	t.mu.Unlock()
 	if err := errors.Join(t.ctx.Err(), err); err != nil {
 		return err
 	}
 	if err := create(path); !errors.Is(err, fs.ErrExist) || path == "." {
 		return err
 	}
+	t.mu.Lock() // even a new path is taken if the file system ignores case, or a container of the user writes in the tree
+	defer t.mu.Unlock()
 	if err := t.root.Remove(path); err != nil {
 		return fmt.Errorf("it cannot replace an earlier entry: %w", err)
 	}
