@@ -13,7 +13,9 @@ import (
 
 // The staging directory is not shared, so the AM, the client and --then each read their input from a node's web port.
 func TestOurClientsAuthenticateOnTheWebPorts(t *testing.T) {
-	c := newSecureCluster(t, harness.Options{})
+	c := newSecureCluster(t, harness.Options{Settings: map[string]string{
+		confStoreClass: "leveldb", "yarn.scheduler.configuration.mutation.acl-policy.class": "QueueAdminConfigurationMutationACLPolicy",
+	}})
 	c.start(harness.Heddle, harness.Heddle)
 	counted := c.heddleAs(harness.Ann, 0, "run", "--queue", harness.Ann, "-n", "2", "--then", "uniq -c", "--", "echo", "warp")
 	wantMatch(t, counted, `^\s+2 warp$`)
@@ -38,6 +40,30 @@ func TestOurClientsAuthenticateOnTheWebPorts(t *testing.T) {
 	wantMatch(t, c.wantStatus(http.StatusOK, harness.Ann, page), `data-start="0">warp$`)
 	c.wantStatus(http.StatusForbidden, harness.Bob, page)
 	c.wantStatus(http.StatusUnauthorized, "nobody", page)
+	c.wantOnlyAdministratorsChangeQueues()
+}
+
+func (c *secureCluster) wantOnlyAdministratorsChangeQueues() {
+	t := c.t
+	stop := []string{"schedulerconf", "-update", "root.bob:state=STOPPED"}
+	wantMatch(t, c.heddleAs("nobody", 255, stop...), "kinit")
+	wantMatch(t, c.heddleAs(harness.Bob, 255, stop...), "bob does not administer")
+	c.heddleAs(harness.YarnUser, 0, "schedulerconf", "-update", "root.bob:acl_administer_queue=bob")
+	wantMatch(t, c.heddleAs(harness.Bob, 255, append(stop, "--dry-run")...), "Only admins")
+	wantMatch(t, c.heddleAs(harness.YarnUser, 0, append(stop, "--dry-run")...), "would succeed")
+	c.heddleAs(harness.Bob, 0, stop...)
+
+	root := c.restURL("scheduler-conf")
+	for _, path := range []string{"", "/version", "/history", "/format"} {
+		c.wantStatus(http.StatusUnauthorized, "nobody", root+path+"?user.name="+harness.YarnUser)
+		c.wantStatus(http.StatusForbidden, harness.Bob, root+path+"?user.name="+harness.YarnUser)
+	}
+	// An administrator's browser has a ticket, whichever page makes the request.
+	c.wantStatus(http.StatusForbidden, harness.YarnUser, root+"/format", "--user-agent", "Mozilla/5.0", "--header", "Accept-Language: en")
+	c.wantStatus(http.StatusForbidden, harness.YarnUser, root+"/rollback?version=1", "--data", "", "--header", "Origin: null")
+	history := c.heddleAs(harness.YarnUser, 0, "schedulerconf", "-history", "1")
+	wantMatch(t, history, `^Version 3: update by bob at`)
+	c.heddleAs(harness.YarnUser, 0, "schedulerconf", "-rollback", "1")
 }
 
 func TestJavaReadsLiveLogsBySPNEGO(t *testing.T) {

@@ -25,8 +25,8 @@ var ErrLogTokenIgnored = fmt.Errorf("%w: the node demands SPNEGO and takes no lo
 
 const cookieName = "hadoop.auth"
 
-// An authenticator adds credentials to requests without a body. It shows a ticket only to a port that has asked for one, and
-// from then on the cookie that the port gave for it. Hadoop: KerberosAuthenticator and AuthenticatedURL.
+// An authenticator adds credentials to requests. It shows a ticket only to a port that has asked for one, and from then on the
+// cookie that the port gave for it. So a request with a body needs GetBody. Hadoop: KerberosAuthenticator and AuthenticatedURL.
 type authenticator struct {
 	Credentials
 	base  http.RoundTripper
@@ -139,7 +139,14 @@ func (a *authenticator) sendTicket(r *http.Request, service string) (*http.Respo
 	if err != nil {
 		return nil, fmt.Errorf("%w to %s, which wants a Kerberos ticket: %w", ErrAuthentication, r.URL.Host, err)
 	}
-	response, err := a.send(a.withHeader(r, "Authorization", "Negotiate "+base64.StdEncoding.EncodeToString(token)))
+	again := a.withHeader(r, "Authorization", "Negotiate "+base64.StdEncoding.EncodeToString(token))
+	if r.GetBody != nil { // the request that was challenged has used up the body
+		again.Body, err = r.GetBody()
+		if err != nil {
+			return nil, err
+		}
+	}
+	response, err := a.send(again)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ import (
 
 var someToken = yarn.Token{Identifier: []byte("holder"), Password: []byte("password"), Kind: "KIND"}
 
-// A daemon answers with its caller's name, or redirects to the parameter "to".
+// A daemon answers with its caller's name and the request's body, or redirects to the parameter "to".
 type daemon struct {
 	address string
 	tickets atomic.Int32
@@ -48,7 +48,8 @@ func startDaemon(t *testing.T, keytab string) *daemon {
 			http.Redirect(w, r, "http://"+to, http.StatusFound)
 			return
 		}
-		fmt.Fprint(w, strings.TrimSuffix(rpc.CallerOf(r.Context()).User, "@"+kerberostest.Realm))
+		body, _ := io.ReadAll(r.Body) // the comparison fails without it
+		fmt.Fprint(w, strings.TrimSuffix(rpc.CallerOf(r.Context()).User, "@"+kerberostest.Realm), string(body))
 	}))
 	d := &daemon{}
 	d.address = serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -74,7 +75,11 @@ func newClient(c webclient.Credentials) *client {
 
 // get returns the body, or the error.
 func (c *client) get(ctx context.Context, target string) string {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+target, nil)
+	return c.call(ctx, http.MethodGet, target, "")
+}
+
+func (c *client) call(ctx context.Context, method, target, text string) string {
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+target, strings.NewReader(text))
 	if err != nil {
 		return err.Error()
 	}
@@ -113,6 +118,12 @@ func TestOneTicketServesManyRequests(t *testing.T) {
 		t.Errorf("the daemon has been shown %d tickets", n)
 	}
 	want(t, newClient(webclient.Credentials{Login: kdc.Login("gateway"), DoAs: "bob"}).get(t.Context(), d.address), "impersonate bob")
+}
+
+func TestABodyIsSentAgainWithTheTicket(t *testing.T) {
+	kdc := startKDC(t)
+	d := startDaemon(t, kdc.Keytab("HTTP/localhost"))
+	want(t, newClient(webclient.Credentials{Login: kdc.Login("ann")}).call(t.Context(), http.MethodPut, d.address, " asks"), "ann asks")
 }
 
 func TestWithoutALoginTheTicketCacheAnswers(t *testing.T) {
