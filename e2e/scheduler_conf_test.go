@@ -280,3 +280,20 @@ func TestSchedulerConfIsImported(t *testing.T) {
 		})
 	}
 }
+
+func TestSchedulerConfIsImportedFromHDFS(t *testing.T) {
+	inLongSet(t)
+	settings := map[string]string{confStoreClass: "fs", "yarn.scheduler.configuration.fs.path": "/tmp/schedconf"}
+	c := startHDFS(t, harness.Options{Settings: settings}, 1)
+	c.startWithWeb(harness.Hadoop)
+	c.schedulerConf(0, "-add", "root.ml:capacity=20", "-update", "root.etl:capacity=30")
+	want := c.storedConf()
+	_ = c.rm.Stop() // a JVM exits with 143
+
+	wantMatch(t, run(t, c.plainCommand(c.Binary, "resourcemanager"), 1), `hdfs://.*differ from those in capacity-scheduler.xml`)
+	wantMatch(t, run(t, c.plainCommand(c.Binary, "state", "import"), 0), `^Version 2 of the queues.*hdfs://`)
+	c.startWithWeb(harness.Heddle)
+	if got := c.storedConf(); got != want {
+		t.Errorf("Heddle has\n%s\nand Hadoop had\n%s", got, want)
+	}
+}

@@ -107,9 +107,13 @@ func check(ctx context.Context, checked checkedConfig, role machineRole) *checkR
 	if err != nil {
 		report.add(&report.Notes, errors.New("the rest is checked without the site file that cannot be read, and may change with it"))
 	}
+	isSite := queueFile == rm.CapacityFile && filepath.Base(target) != rm.CapacityFile
 	var hadoopStore, hadoopQueues string
 	if role.daemons&conf.ResourceManager != 0 {
 		manager, warnings, err := rm.ParseSettingsWith(c, queueFile)
+		if manager.Queues() == nil && isSite && !role.withoutMachine && manager.HasStoredQueues() {
+			manager, warnings, err = rm.ParseSettings(c) // the daemon starts without the file, and only warns of it
+		}
 		report.addFindings(conf.Findings{Warnings: warnings, Err: err})
 		report.addFindings(manager.CheckStart(ctx, role.runsHere))
 		if role.live {
@@ -137,7 +141,6 @@ func check(ctx context.Context, checked checkedConfig, role machineRole) *checkR
 	report.addFindings(conf.Findings{Warnings: unread, Err: errors.Join(logErr, auditErr)})
 	report.addEach(&report.Harmless, conf.Harmless(c, role.daemons))
 	report.conclude()
-	isSite := queueFile == rm.CapacityFile && filepath.Base(target) != rm.CapacityFile
 	if isSite && role.daemons == conf.Both {
 		report.Steps = report.migrationSteps(c, c.Path("."), hadoopStore, hadoopQueues)
 	}

@@ -130,7 +130,6 @@ func (a *activeServices) addProtocolServices(signer *tokenSigner) {
 		sched:       s.core.Sched,
 		startRules:  s.queues.Rules(),
 		aclsEnabled: s.aclRules.Enabled,
-		isMutable:   s.mutable != nil,
 		principal:   s.account.Principal,
 		serviceACLs: a.serviceACLs,
 		loop:        a.loop,

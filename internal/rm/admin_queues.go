@@ -9,8 +9,8 @@ import (
 
 // RefreshQueues applies the queue file whole, or not at all. Hadoop: AdminService.refreshQueues.
 func (a *adminService) RefreshQueues(ctx context.Context) error {
-	if a.isMutable {
-		return a.asAdmin(ctx, "refreshQueues", func() error { return errMutable })
+	if a.mutable != nil {
+		return a.asAdmin(ctx, "refreshQueues", func() error { return a.mutable.refreshFromFile(ctx) })
 	}
 	return a.refresh(ctx, "refreshQueues", func(c *conf.Config) error { return a.applyQueues(ctx, c) })
 }

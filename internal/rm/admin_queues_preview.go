@@ -19,7 +19,7 @@ func (a *adminService) previewRefresh(ctx context.Context, readCandidate interna
 	if err := a.checkAdmin(ctx, "refreshQueues"); err != nil {
 		return preview, err
 	}
-	if a.isMutable {
+	if a.mutable != nil && !a.mutable.current.Load().FollowsFile {
 		return preview, errMutable
 	}
 	var candidate conf.Candidate

@@ -36,6 +36,9 @@ type schedulerConf struct {
 func newSchedulerConf(admin *adminService, s Settings, state *store.Store) *schedulerConf {
 	c := &schedulerConf{adminService: admin, settings: s.mutable, store: state}
 	c.current.Store(s.revision)
+	if s.mutable != nil {
+		admin.mutable = c
+	}
 	return c
 }
 
@@ -48,6 +51,9 @@ var (
 	errMutable = yarn.ErrRefused.Errorf("Scheduler configuration is mutable. refreshQueues is not allowed in this scenario. " +
 		"Change the queues with `heddle schedulerconf`, whose -format puts the queue file in their place, and which takes --dry-run")
 )
+
+var errClosed = yarn.ErrAccessDenied.Errorf("Nobody may change the queues by API while " + schedconf.PolicyKey +
+	" names a class that Heddle lacks. Remove that setting, and restart the ResourceManager")
 
 // An author is the caller of a route.
 type author struct {
@@ -175,6 +181,10 @@ func (s *schedulerConf) Change(ctx context.Context, request rest.ConfRequest) (w
 	var details []any
 	var commitErr error
 	err = s.withProposal(ctx, request, request.Action == schedconf.ActionUpdate, func(by author, p *proposedConf) {
+		if s.settings.Closed {
+			commitErr = errClosed
+			return
+		}
 		next := s.current.Load().Next(p.values, by.Name, request.Action, time.Now())
 		commitErr = s.commit(context.WithoutCancel(ctx), next, p.queues)
 		details = []any{"version", s.current.Load().Version, "edits", s.describe(next.Change.Edits)}
@@ -183,6 +193,40 @@ func (s *schedulerConf) Change(ctx context.Context, request rest.ConfRequest) (w
 	err = errors.Join(err, commitErr)
 	audit(ctx, s.log, request.Action+"SchedulerConfiguration", err, details...)
 	return warnings, err
+}
+
+// refreshFromFile is refreshQueues for an administrator. As in Hadoop it is refused, unless the queues still follow the file.
+func (s *schedulerConf) refreshFromFile(ctx context.Context) error {
+	if !s.current.Load().FollowsFile {
+		return errMutable
+	}
+	by, err := callerUser(ctx, s.users)
+	if err != nil {
+		return err
+	}
+	var commitErr error
+	err = s.reload(func(c *conf.Config) error {
+		current := s.current.Load()
+		if !current.FollowsFile { // a change has taken the lock first
+			return errMutable
+		}
+		values, err := fileValues(c)
+		if err != nil {
+			return err
+		}
+		p, err := s.validate(c, values, values)
+		if err != nil {
+			return err
+		}
+		next := current.Next(values, by.Name, schedconf.ActionFormat, time.Now())
+		next.Revision.FollowsFile = true
+		commitErr = s.commit(context.WithoutCancel(ctx), next, p.queues)
+		for _, warning := range p.warnings {
+			s.log.Warn(warning)
+		}
+		return nil
+	})
+	return errors.Join(err, commitErr)
 }
 
 // describe is for the audit log. The history has all the edits.
@@ -219,7 +263,9 @@ func (s *schedulerConf) commit(ctx context.Context, next *schedconf.Commit, queu
 	case errors.Is(err, errStopping), errors.Is(err, errStoppedMidway):
 		return errStoppedMidway
 	case isNew: // an application has entered a queue since the validation
-		if err := s.save(next.Revision.Next(before.Values, next.Change.User, schedconf.ActionRollback, time.Now())); err != nil {
+		undo := next.Revision.Next(before.Values, next.Change.User, schedconf.ActionRollback, time.Now())
+		undo.Revision.FollowsFile = before.FollowsFile
+		if err := s.save(undo); err != nil {
 			return err
 		}
 	}

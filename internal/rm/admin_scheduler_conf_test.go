@@ -122,6 +122,59 @@ func TestAQueueIsAddedStoppedAndRemovedAcrossRestarts(t *testing.T) {
 	}
 }
 
+func TestAClusterThatHasRunFromTheFileFollowsItUntilAChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		restart := func() {
+			r.stop()
+			r = startRig(t, r.dir, map[string]string{schedconf.StoreKey: "zk", "yarn.scheduler.configuration.store.max-logs": "9999999"})
+		}
+		edit := func(text string) { ok(t, os.WriteFile(filepath.Join(r.dir, CapacityFile), []byte(text), 0o600)) }
+		restart()
+		edit(withDefaultAndETL())
+		r.want(r.ask("GET "+internalapi.PreviewRoute, ""), http.StatusOK, "root.etl")
+		ok(t, r.admin.RefreshQueues(as("ann")))
+		r.wantAdmits("etl", true)
+		edit(withDefaultAndETL("root.etl.state=STOPPED"))
+		restart()
+		r.wantAdmits("etl", false)
+		edit("<garbled")
+		restart()
+		r.wantVersion(3)
+
+		edit(withDefaultAndETL("root.etl.state=STOPPED"))
+		r.changeQueues("update root.etl state=RUNNING")
+		wantError(t, r.admin.RefreshQueues(as("ann")), "configuration is mutable")
+		restart()
+		r.wantAdmits("etl", true)
+	})
+}
+
+func TestUnderAnUnknownPolicyNobodyChangesTheQueues(t *testing.T) {
+	withMutableRig(t, map[string]string{schedconf.PolicyKey: "com.example.Policy"}, withDefaultAndETL(), func(r *rig, _ func() *rig) {
+		r.want(r.ask(changeConf, confBody("update root.etl state=STOPPED")), http.StatusForbidden, schedconf.PolicyKey)
+		r.want(r.ask("GET scheduler-conf/format", ""), http.StatusForbidden)
+		r.wantVersion(1)
+	})
+}
+
+func TestAChangeIsBoundedInItsQueuesAndItsAuditLine(t *testing.T) {
+	withMutableRig(t, nil, withDefaultAndETL(), func(r *rig, _ func() *rig) {
+		var names, mistakes strings.Builder
+		for i := range 20_000 {
+			fmt.Fprintf(&names, "q%d,", i)
+		}
+		for i := range 500 {
+			fmt.Fprintf(&mistakes, " wrong%d=1", i)
+		}
+		r.want(r.ask(changeConf, confBody("global"+mistakes.String())), http.StatusBadRequest, "wrong0:", "wrong99:")
+		if line := r.logged.line("updateSchedulerConfiguration"); len(line) > 10_000 || !strings.Contains(line, "wrong0:") {
+			t.Errorf("the audit line has %d bytes", len(line))
+		}
+		r.want(r.ask(changeConf, confBody("update root.etl state=STOPPED queues="+names.String())), http.StatusBadRequest, "may make 20000")
+	})
+}
+
 func TestAnInvalidChangeGetsEveryErrorAndChangesNothing(t *testing.T) {
 	withMutableRig(t, nil, withDefaultAndETL(), func(r *rig, _ func() *rig) {
 		body := confBody("remove root.none", "add root.etl", "update etl capacity=1", "update root.etl capacity=lots state=ASLEEP",
@@ -190,6 +243,11 @@ func TestARollbackAndAFormatGiveWhatAStartWould(t *testing.T) {
 		r.want(r.ask("GET scheduler-conf/format", ""), http.StatusOK, "successfully formatted")
 		r.wantAdmits("etl", true)
 		r.wantVersion(6)
+
+		r.changeQueues("add root.busy capacity=10", "update root.default capacity=40", "update root.etl capacity=50")
+		r.submit("busy")
+		r.want(r.ask("POST scheduler-conf/rollback?version=6", ""), http.StatusBadRequest, "while it has applications (1)")
+		r.wantVersion(7)
 	})
 }
 
@@ -230,7 +288,6 @@ func TestNeitherAChangeNorACandidateReadsASecret(t *testing.T) {
 }
 
 func TestWhoMayChangeTheQueues(t *testing.T) {
-	const policy = "yarn.scheduler.configuration.mutation.acl-policy.class"
 	site := map[string]string{"yarn.acl.enable": "true", "yarn.admin.acl": "ann"}
 	file := withDefaultAndETL("root.acl_administer_queue= ", "root.etl.acl_administer_queue=bob", "root.etl.queues=day",
 		"root.etl.day.capacity=100", "queue-mappings=u:%user:root.etl.%user")
@@ -238,7 +295,8 @@ func TestWhoMayChangeTheQueues(t *testing.T) {
 	withMutableRig(t, site, file, func(r *rig, _ func() *rig) {
 		r.want(r.ask(byBob, confBody("update root.etl.day state=STOPPED")), http.StatusForbidden, "Only admins")
 	})
-	site[policy] = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf.QueueAdminConfigurationMutationACLPolicy"
+	const inHadoop = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.conf."
+	site[schedconf.PolicyKey] = inHadoop + "QueueAdminConfigurationMutationACLPolicy"
 	withMutableRig(t, site, file, func(r *rig, _ func() *rig) {
 		for part, want := range map[string]string{
 			"update root.etl maximum-capacity=90":                   "only an administrator of root",

@@ -23,8 +23,8 @@ type adminService struct {
 	source      *conf.Config
 	startRules  sched.Rules
 	aclsEnabled bool
-	isMutable   bool   // the queues are changed by schedulerConf alone
-	principal   string // empty without Kerberos
+	mutable     *schedulerConf // nil unless the queues are in the store
+	principal   string         // empty without Kerberos
 
 	loop        *eventLoop
 	reader      *clusterReader

@@ -3,6 +3,7 @@ package rm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"heddle/internal/protocol"
@@ -19,7 +20,7 @@ func audit(ctx context.Context, log *slog.Logger, action string, err error, deta
 	level := slog.LevelInfo
 	if err != nil {
 		level = slog.LevelWarn
-		line = append(line, auditOutcome(err), err)
+		line = append(line, auditOutcome(err), fmt.Sprintf("%.8000s", err)) // a request may have megabytes of mistakes
 	}
 	log.Log(ctx, level, "audit", line...)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"time"
 
 	"heddle/internal/conf"
@@ -33,6 +34,7 @@ const (
 // each version has a digest of it, and only a later change counts. Queues that were stored without a digest are not guarded.
 type queuesGuard struct {
 	source QueueSource // the operator's choice, until a start has used it
+	chosen time.Time
 }
 
 // GuardHadoopQueues makes the ResourceManager refuse a start that would lose queues in Hadoop's store, unless source says what to do.
@@ -41,12 +43,21 @@ func (r *ResourceManager) GuardHadoopQueues(source QueueSource) error {
 	if source != "" && r.settings.mutable == nil {
 		return errors.New(QueuesFromFlag + " is only for a configuration in which " + schedconf.StoreKey + " names a mutable store")
 	}
-	r.settings.queuesGuard = &queuesGuard{source: source}
+	r.settings.queuesGuard = &queuesGuard{source: source, chosen: time.Now()}
 	return nil
 }
 
 // HasMutableQueues reports whether the queues come from the store, and the queue file gives only their first version.
 func (s Settings) HasMutableQueues() bool { return s.mutable != nil }
+
+// HasStoredQueues reports whether this machine's state has queues to start with. It cannot tell with failover.
+func (s Settings) HasStoredQueues() bool {
+	if s.mutable == nil || s.failover != nil {
+		return false
+	}
+	stored, err := s.store.PeekSchedulerConf()
+	return stored != nil || errors.Is(err, store.ErrInUse)
+}
 
 // readMutable reads whether the configuration is mutable, and tells the parts that depend on that.
 func (s *Settings) readMutable(r *conf.Reader) {
@@ -125,6 +136,11 @@ func (q *queuesStart) run(ctx context.Context, damage error) (*schedconf.Commit,
 	if q.queuesGuard != nil {
 		q.from = q.queuesGuard.source
 	}
+	// A standby may take over weeks after it was started with the flag.
+	if q.from != "" && q.stored != nil && q.stored.Time.After(q.queuesGuard.chosen) {
+		q.log.Warn(QueuesFromFlag+" is ignored, since the queues have been changed after this process started", "version", q.stored.Version)
+		q.from = ""
+	}
 	if damage != nil && q.from != FromFile && q.from != FromHadoop {
 		return nil, fmt.Errorf("the stored queues cannot be read: %w.\nRestore the state from a backup, or start once with %s %s",
 			damage, QueuesFromFlag, FromFile)
@@ -148,7 +164,11 @@ func (q *queuesStart) run(ctx context.Context, damage error) (*schedconf.Commit,
 	for _, warning := range warnings {
 		q.log.Warn(warning.Error())
 	}
-	q.log.Info("the queues come from the store, and `heddle schedulerconf` changes them", "version", revision.Version)
+	source := "the queues come from the store, and `heddle schedulerconf` changes them"
+	if revision.FollowsFile {
+		source = "the stored queues follow " + CapacityFile + ", until the first change by `heddle schedulerconf` or REST"
+	}
+	q.log.Info(source, "version", revision.Version)
 	q.queues = queues
 	q.revision = revision
 	if q.queuesGuard != nil {
@@ -176,7 +196,7 @@ func (q *queuesStart) choose(ctx context.Context) (*schedconf.Commit, error) {
 	if q.stored != nil && q.from != FromFile {
 		switch {
 		case hadoops == nil || bytes.Equal(hadoops.HadoopDigest, q.stored.HadoopDigest):
-			return nil, nil
+			return q.followFile()
 		case q.from == FromStore || maps.Equal(hadoops.Values, q.stored.Values):
 			return commit(q.stored.Values, schedconf.ActionKeep), nil
 		}
@@ -188,7 +208,8 @@ func (q *queuesStart) choose(ctx context.Context) (*schedconf.Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !q.first && q.from != FromFile {
+	hasRunFromFile := !q.first && q.from != FromFile
+	if hasRunFromFile {
 		q.log.Warn("the state has no stored queues, so their first version comes from " + CapacityFile)
 	}
 	if hadoops != nil && q.from != FromFile && !maps.Equal(values, hadoops.Values) {
@@ -202,7 +223,23 @@ func (q *queuesStart) choose(ctx context.Context) (*schedconf.Commit, error) {
 		q.log.Warn(problem + "; Heddle has run with the file, and goes on from it. To take Hadoop's, start once with " +
 			QueuesFromFlag + " " + string(FromHadoop))
 	}
-	return commit(values, schedconf.ActionFormat), nil
+	next := commit(values, schedconf.ActionFormat)
+	next.Revision.FollowsFile = hasRunFromFile
+	return next, nil
+}
+
+// followFile gives a version if the stored queues still follow the file, and that has been edited and loads.
+func (q *queuesStart) followFile() (*schedconf.Commit, error) {
+	if !q.stored.FollowsFile || q.from == FromStore || q.queues == nil {
+		return nil, nil
+	}
+	values, err := fileValues(q.source)
+	if err != nil || maps.Equal(values, q.stored.Values) {
+		return nil, err
+	}
+	next := q.stored.Next(values, q.ownUser(), schedconf.ActionFormat, time.Now())
+	next.Revision.FollowsFile = true
+	return next, nil
 }
 
 // readHadoops gives nil if there is nothing to guard. Only a first start depends on Hadoop's store being readable.
@@ -252,15 +289,15 @@ func differences(a, b schedconf.Values) string {
 // checkNoQueuesLeftBehind fails if the queues that were stored before failover was switched on differ from the queue file, from
 // which ZooKeeper gets its first version.
 func (s Settings) checkNoQueuesLeftBehind() error {
-	if s.mutable == nil {
+	path := s.store.SchedulerConfPath()
+	if _, err := os.Lstat(path); s.mutable == nil || err != nil { // with failover, the state directory may be out of this user's reach
 		return nil
 	}
-	path := s.store.SchedulerConfPath()
 	stored, err := s.store.PeekSchedulerConf()
 	if err != nil {
 		return fmt.Errorf("cannot tell whether failover would lose the queues in %s: %w; move it away to go on without them", path, err)
 	}
-	if values, _ := fileValues(s.source); stored != nil && !maps.Equal(values, stored.Values) {
+	if values, _ := fileValues(s.source); stored != nil && !stored.FollowsFile && !maps.Equal(values, stored.Values) {
 		return fmt.Errorf("failover would lose the queues in %s, which differ from the queue file in %s; run without failover, save "+
 			"`heddle schedulerconf -getconf` as every ResourceManager's %s, and then move that state file away",
 			path, differences(values, stored.Values), CapacityFile)
@@ -284,7 +321,7 @@ func (s Settings) checkStoredQueues(m *conf.Machine) {
 	case errors.Is(err, store.ErrInUse):
 	case err != nil:
 		m.Stop(schedconf.StoreKey, fmt.Sprintf("cannot read the stored queues in %s: %v", s.store.SchedulerConfPath(), err), "")
-	case stored != nil:
+	case stored != nil && (!stored.FollowsFile || s.queues == nil):
 		_, _, err := loadQueues(WithStoredQueues(s.source, stored.Values), CapacityFile, s.core.Sched)
 		if err != nil {
 			m.Stop(schedconf.StoreKey, fmt.Sprintf("version %d of the stored queues does not load: %v", stored.Version, err), "")

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"heddle/internal/conf"
 	"heddle/internal/rm/schedconf"
@@ -24,9 +26,16 @@ func (s *switchingSite) saveQueues(number int, queue string) {
 
 // startQueues opens the state as the daemon does, and gives the children of root.
 func (s *switchingSite) startQueues(source QueueSource) (string, error) {
+	return s.openQueues(s.choosing(source))
+}
+
+func (s *switchingSite) choosing(source QueueSource) Settings {
 	manager := New(configure(s.t, s.dir, s.values), discard)
 	ok(s.t, manager.GuardHadoopQueues(source))
-	settings := manager.settings
+	return manager.settings
+}
+
+func (s *switchingSite) openQueues(settings Settings) (string, error) {
 	settings.loadQueuesAtOpen(s.t.Context(), discard)
 	state, _, err := store.Open(settings.store, nil, discard)
 	if err != nil {
@@ -95,18 +104,29 @@ func TestStoredQueuesAreCheckedAndNotLeftBehind(t *testing.T) {
 	s.saveQueues(1, "etl")
 	s.wantQueues(FromHadoop, "default,etl")
 	wantError(t, configure(t, s.dir, s.values).checkNoQueuesLeftBehind(), "failover would lose the queues", "-getconf")
+	unreachable := configure(t, s.dir, s.values)
+	unreachable.store.Dir = os.DevNull
+	ok(t, unreachable.checkNoQueuesLeftBehind())
 
 	s.values[capacityRoot+"etl.state"] = "ASLEEP"
 	s.wantNoStart("version 1 of the stored queues does not load", "ASLEEP")
 	wantError(t, configure(t, s.dir, s.values).CheckStart(t.Context(), true).Err, "stored queues does not load")
 }
 
-func TestAnUnknownStoreOrPolicyIsRefused(t *testing.T) {
-	for want, site := range map[string]map[string]string{
-		"is not a store":    {schedconf.StoreKey: "LevelDB"},
-		"cannot decide who": {schedconf.StoreKey: "zk", "yarn.scheduler.configuration.mutation.acl-policy.class": "com.example.Policy"},
-	} {
-		_, _, err := ParseSettings(conf.FromMap(site))
-		wantError(t, err, want)
-	}
+func TestAnUnknownStoreIsRefused(t *testing.T) {
+	_, _, err := ParseSettings(conf.FromMap(map[string]string{schedconf.StoreKey: "LevelDB"}))
+	wantError(t, err, "is not a store")
+}
+
+func TestAStandbysChoiceOfQueuesDoesNotUndoLaterChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSwitchingSite(t)
+		s.saveQueues(1, "etl")
+		standby := s.choosing(FromFile)
+		time.Sleep(time.Hour)
+		s.wantQueues(FromHadoop, "default,etl")
+		if got, err := s.openQueues(standby); err != nil || got != "default,etl" {
+			t.Errorf("the standby took over with the queues %q and %v", got, err)
+		}
+	})
 }

@@ -27,6 +27,8 @@ type SchedulerConf struct {
 	Version       int64                  `protobuf:"varint,1,opt,name=version" json:"version,omitempty"`
 	Properties    []*SchedulerProperty   `protobuf:"bytes,2,rep,name=properties" json:"properties,omitempty"`
 	HadoopDigest  []byte                 `protobuf:"bytes,3,opt,name=hadoop_digest,json=hadoopDigest" json:"hadoop_digest,omitempty"` // of Hadoop's stored configuration, as it was imported or given up
+	Time          int64                  `protobuf:"varint,4,opt,name=time" json:"time,omitempty"`
+	FollowsFile   bool                   `protobuf:"varint,5,opt,name=follows_file,json=followsFile" json:"follows_file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -80,6 +82,20 @@ func (x *SchedulerConf) GetHadoopDigest() []byte {
 		return x.HadoopDigest
 	}
 	return nil
+}
+
+func (x *SchedulerConf) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *SchedulerConf) GetFollowsFile() bool {
+	if x != nil {
+		return x.FollowsFile
+	}
+	return false
 }
 
 type SchedulerProperty struct {
@@ -268,13 +284,15 @@ var File_storepb_scheduler_conf_proto protoreflect.FileDescriptor
 
 const file_storepb_scheduler_conf_proto_rawDesc = "" +
 	"\n" +
-	"\x1cstorepb/scheduler_conf.proto\x12\fheddle.store\"\x8f\x01\n" +
+	"\x1cstorepb/scheduler_conf.proto\x12\fheddle.store\"\xc6\x01\n" +
 	"\rSchedulerConf\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12?\n" +
 	"\n" +
 	"properties\x18\x02 \x03(\v2\x1f.heddle.store.SchedulerPropertyR\n" +
 	"properties\x12#\n" +
-	"\rhadoop_digest\x18\x03 \x01(\fR\fhadoopDigest\";\n" +
+	"\rhadoop_digest\x18\x03 \x01(\fR\fhadoopDigest\x12\x12\n" +
+	"\x04time\x18\x04 \x01(\x03R\x04time\x12!\n" +
+	"\ffollows_file\x18\x05 \x01(\bR\vfollowsFile\";\n" +
 	"\x11SchedulerProperty\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"\x88\x01\n" +

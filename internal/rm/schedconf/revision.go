@@ -21,6 +21,10 @@ type Values map[string]string
 type Revision struct {
 	Version int64
 	Values  Values
+	Time    time.Time // when it was made
+	// FollowsFile says that a refresh or a start still reads the queue file. That holds for a cluster which has run from the file,
+	// until its first change by API.
+	FollowsFile bool
 	// HadoopDigest is that of Hadoop's stored configuration, as it was imported or given up. It is nil if none was found.
 	HadoopDigest []byte
 }
@@ -54,7 +58,7 @@ type Commit struct {
 
 // Next makes the version after r. If r is nil, that is the first.
 func (r *Revision) Next(values Values, user, action string, now time.Time) *Commit {
-	next := &Commit{Revision{Version: 1, Values: values}, Change{Version: 1, Time: now, User: user, Action: action}}
+	next := &Commit{Revision{Version: 1, Values: values, Time: now}, Change{Version: 1, Time: now, User: user, Action: action}}
 	if r != nil {
 		next.Revision.Version = r.Version + 1
 		next.Revision.HadoopDigest = r.HadoopDigest

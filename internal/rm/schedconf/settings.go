@@ -2,6 +2,7 @@ package schedconf
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"heddle/internal/conf"
@@ -10,7 +11,7 @@ import (
 // The settings of a mutable configuration.
 const (
 	StoreKey   = "yarn.scheduler.configuration.store.class"
-	policyKey  = "yarn.scheduler.configuration.mutation.acl-policy.class"
+	PolicyKey  = "yarn.scheduler.configuration.mutation.acl-policy.class"
 	maxLogsKey = "yarn.scheduler.configuration.store.max-logs"
 )
 
@@ -26,13 +27,14 @@ const (
 type Settings struct {
 	Store       string
 	QueueAdmins bool // those who administer a queue may change it too
+	Closed      bool // nobody may change it, since the policy for that is a class which Heddle lacks
 	MaxChanges  int  // in the history
 }
 
 // ReadSettings gives nil if the queue file is the source. As in Hadoop, it always is for a scheduler other than Capacity.
 func ReadSettings(r *conf.Reader, isCapacity bool) *Settings {
-	s := &Settings{Store: r.String(StoreKey, "file"), MaxChanges: r.Int(maxLogsKey, 1000, 0, 1_000_000)}
-	policy := r.String(policyKey, "")
+	s := &Settings{Store: r.String(StoreKey, "file"), MaxChanges: max(r.Int(maxLogsKey, 1000, math.MinInt, math.MaxInt), 0)}
+	policy := r.String(PolicyKey, "")
 	switch {
 	case s.Store == "file" || s.Store == "":
 		return nil
@@ -49,7 +51,9 @@ func ReadSettings(r *conf.Reader, isCapacity bool) *Settings {
 	case byQueueAdmins:
 		s.QueueAdmins = true
 	default:
-		r.Fail(policyKey, "a Java class cannot decide who may change the queues", "name Hadoop's "+byAdmins+" or "+byQueueAdmins)
+		s.Closed = true
+		r.Warn(PolicyKey, "a Java class cannot decide who may change the queues, so every change by API is refused",
+			"name Hadoop's "+byAdmins+" or "+byQueueAdmins)
 	}
 	return s
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"heddle/internal/conf"
 	"heddle/internal/yarn"
 )
 
@@ -29,6 +30,9 @@ type QueueUpdate struct {
 
 // maxQueues bounds the queues that one Update names, since each removal visits every key.
 const maxQueues = 2000
+
+// maxListedQueues bounds the queues to which updates can grow a configuration. A name of a few bytes costs the scheduler kilobytes.
+const maxListedQueues = 20_000
 
 // Paths are those of all the queues that it names.
 func (u *Update) Paths() []string {
@@ -58,7 +62,20 @@ func (u *Update) Apply(current Values) (Values, error) {
 		errs = append(errs, values.update(queue))
 	}
 	errs = append(errs, values.setAll("", u.Global))
+	if listed := values.listedQueues(); listed > max(maxListedQueues, current.listedQueues()) {
+		return current, fmt.Errorf("the change would make %d queues, and may make %d; have queues created on demand", listed, maxListedQueues)
+	}
 	return values, errors.Join(errs...)
+}
+
+// listedQueues is at least the number of queues below root, and builds no tree.
+func (v Values) listedQueues() (count int) {
+	for key, names := range v {
+		if strings.HasSuffix(key, "."+childrenName) {
+			count += len(conf.SplitList(names))
+		}
+	}
+	return count
 }
 
 func checkPath(path string) error {

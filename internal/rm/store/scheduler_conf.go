@@ -165,7 +165,9 @@ func (t txn) schedulerConf() (*schedconf.Revision, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	stored := &schedconf.Revision{Version: p.Version, Values: schedconf.Values{}, HadoopDigest: p.HadoopDigest}
+	stored := &schedconf.Revision{
+		Version: p.Version, Values: schedconf.Values{}, Time: decodeTime(p.Time), FollowsFile: p.FollowsFile, HadoopDigest: p.HadoopDigest,
+	}
 	for _, property := range p.Properties {
 		stored.Values[property.Key] = property.Value
 	}
@@ -174,7 +176,10 @@ func (t txn) schedulerConf() (*schedconf.Revision, error) {
 
 func (t txn) putSchedulerConf(next *schedconf.Commit, maxChanges int) error {
 	version := next.Revision.Version
-	whole := &storepb.SchedulerConf{Version: version, HadoopDigest: next.Revision.HadoopDigest}
+	whole := &storepb.SchedulerConf{
+		Version: version, Time: yarn.EpochMillis(next.Change.Time), FollowsFile: next.Revision.FollowsFile,
+		HadoopDigest: next.Revision.HadoopDigest,
+	}
 	for _, key := range next.Revision.Values.Keys() {
 		whole.Properties = append(whole.Properties, &storepb.SchedulerProperty{Key: key, Value: next.Revision.Values[key]})
 	}

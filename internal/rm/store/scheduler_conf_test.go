@@ -62,7 +62,7 @@ func TestTheQueuesOutliveEveryKindOfRestart(t *testing.T) {
 				r.set(strconv.Itoa(n))
 			}
 			restart(r.rig)
-			same(t, *r.current, schedconf.Revision{Version: 5, Values: schedconf.Values{"key": "4"}})
+			same(t, *r.current, schedconf.Revision{Version: 5, Time: time.UnixMilli(5), Values: schedconf.Values{"key": "4"}})
 			same(t, r.versions(), []int64{5, 4, 3})
 			history, _ := r.SchedulerConfHistory(5)
 			same(t, history[0].Edits, []schedconf.Edit{{Key: "key", From: "3", To: "4"}})
