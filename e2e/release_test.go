@@ -63,6 +63,8 @@ func TestRelease(t *testing.T) {
 	})
 	t.Run("Archive", r.testArchive)
 	t.Run("Arm64", r.testArm64)
+	t.Run("Deb", r.testDeb)
+	t.Run("RPM", r.testRPM)
 }
 
 func (r release) testArchive(t *testing.T) {

@@ -59,7 +59,7 @@ done
 // BootMachine returns once systemd has started. files are added to the root file system, by their paths there. Each belongs
 // to root, and is executable if it is a program or a script. The machine's own files go in dir.
 func BootMachine(ctx context.Context, dir string, files map[string][]byte, timeout time.Duration) (*Machine, error) {
-	debian, err := cached("debian-1", "debian")
+	debian, err := cached("debian-2", "debian")
 	if err != nil {
 		return nil, err
 	}
