@@ -150,6 +150,40 @@ func TestTheOutageIsChargedToItsHours(t *testing.T) {
 	}
 }
 
+func TestALateNodeCountsTowardAnEndedApplication(t *testing.T) {
+	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
+	saved := firstHour.Add(100 * time.Second)
+	for late, want := range map[time.Duration]float64{time.Minute: 760, lateNodeWait: 0} {
+		h := newHarness(t, Stored{Epoch: 1, Nodes: []NodeRecord{{ID: yarn.NodeID{Host: "n2", Port: 1}}}, Apps: []StoredApp{{
+			Submission: yarn.Submission{ID: id.App, Unmanaged: true},
+			AppRecord: AppRecord{
+				ID: id.App, User: "ann", Queue: yarn.DefaultQueue, Submitted: firstHour, Usage: oneGB(100), UsageUntil: saved,
+				Attempts: []AttemptRecord{{Number: 1, State: yarn.AttemptRunning}},
+			},
+		}}})
+		early := h.registerNode(1)
+		h.reportLogs(early, id, yarn.LogsRunning)
+		h.do(Kill{App: id.App, By: acl.User{Name: "ann"}})
+		h.pass(late)
+		h.registerNode(1, yarn.NodeContainer{
+			ContainerStatus: yarn.ContainerStatus{ID: yarn.NewContainerID(id, 0, 1), State: yarn.ContainerRunning, Size: yarn.Size(1024, 1)},
+			Created:         firstHour,
+		})
+		h.reportLogs(early, id, yarn.LogsSucceeded)
+		h.wantLogStatus(id, "at last", yarn.LogsSucceeded)
+		h.wantCharges(Figures{Allocated: oneGB(want)})
+		var last yarn.AppReport
+		for _, w := range h.writes {
+			if w.Ended != nil {
+				last = w.Ended.Report
+			}
+		}
+		if last.State != yarn.AppKilled || last.Usage.VCoreSeconds != int64(100+want) {
+			t.Errorf("after %v, it is stored as %v with %d vcore-seconds", late, last.State, last.Usage.VCoreSeconds)
+		}
+	}
+}
+
 func TestGPUsAndPreemptionAreChargedAndLogged(t *testing.T) {
 	h := newHarness(t, Stored{})
 	h.gpuDimension = yarn.FirstCustom

@@ -95,6 +95,7 @@ type app struct {
 	nodesWithFiles  bitset        // the serials of the nodes that may hold its files. Hadoop: ranNodes
 	nodesWithLogs   bitset        // the serials of those that have run a container of it, if logs are aggregated
 	logStatuses     nodeLogStatuses
+	logAggregation  *logAggregation // nil unless it has ended with logs yet to be uploaded
 	forAM           amUpdates
 	gang            gangState
 	timed           timedTasks
@@ -334,6 +335,7 @@ func (a *app) cleanUp() {
 	}
 	a.trackLogAggregation()
 	a.announceEnded()
+	a.awaitLateNodes()
 	a.core.removeApp(a)
 	a.core.recentlyEnded.add(a.ID, a.User)
 }

@@ -111,6 +111,9 @@ func (c *Core) tick() {
 	c.expireLogAggregations()
 	c.checkWatchedNodes()
 	c.saveDueUsage()
+	if c.uptime() >= lateNodeWait {
+		c.recovery.endedApps = nil
+	}
 	c.sched.Policy().Tick(c.now)
 	c.lastTick = c.now
 	c.dropEndedDeadlines()

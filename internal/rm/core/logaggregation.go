@@ -106,6 +106,7 @@ func (a *app) trackLogAggregation() {
 		return
 	}
 	aggregation := &logAggregation{ended: a.endedRecord(), nodes: a.logStatuses}
+	a.logAggregation = aggregation
 	for serial := range a.nodesWithLogs.all() {
 		n := c.nodes.bySerial[serial]
 		if n == nil {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,10 @@ type recovery struct {
 	waitOver         bool                        // Settings.SchedulingWait has passed
 	awaitedNodes     map[yarn.NodeID]*NodeRecord // stored, and not registered yet; nothing is granted while there are any
 	attemptsByAMNode map[yarn.NodeID][]*attempt  // by the node that should report each one's AM
+
+	// endedApps are the stored applications that have ended since, and whose containers a late node may yet report. It is nil
+	// once every stored node is back, or lateNodeWait has passed.
+	endedApps map[yarn.AppID]*app
 }
 
 // recover loads the stored nodes and applications. Hadoop: RMAppManager.recover.
@@ -31,6 +36,9 @@ func (c *Core) recover(stored Stored) {
 		}
 	}
 	c.sched.Pause(len(stored.Nodes) > 0)
+	if len(stored.Nodes) > 0 {
+		c.recovery.endedApps = map[yarn.AppID]*app{}
+	}
 	// Those that had started go first, so that the others find the limits on AMs and applications as they were.
 	for _, started := range []bool{true, false} {
 		for i := range stored.Apps {
@@ -123,6 +131,7 @@ func (r *recovery) nodeRegistered(n *node, registration *yarn.RegisterNodeManage
 	if r.awaitedNodes[n.id] != nil {
 		delete(r.awaitedNodes, n.id)
 		if len(r.awaitedNodes) == 0 {
+			r.endedApps = nil
 			n.core.resumeScheduling()
 		}
 	}
@@ -152,8 +161,12 @@ func (n *node) recoverOnce(reported *yarn.NodeContainer) {
 // the container unknown, and has it killed.
 func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	id := reported.ID
-	a := n.core.apps[id.Attempt.App]
-	if a == nil || !a.live() && a.outcome.state != yarn.AppFinished || a.amGone() {
+	a := cmp.Or(n.core.apps[id.Attempt.App], n.core.recovery.endedApps[id.Attempt.App])
+	if a == nil {
+		return
+	}
+	if !a.live() && a.outcome.state != yarn.AppFinished || a.amGone() {
+		a.countOutageAfterEnd(reported)
 		return
 	}
 	if n.containers.get(id) != nil || a.containers.get(id) != nil {

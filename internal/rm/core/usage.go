@@ -17,6 +17,9 @@ const (
 	usageSaveTicks    = 50
 )
 
+// lateNodeWait is for how long after a restart a node's report still counts toward an application that has ended since.
+const lateNodeWait = 10 * time.Minute
+
 // SaveUsage writes the usage of every application up to now. It is the last input before a clean stop.
 type SaveUsage struct{}
 
@@ -89,6 +92,33 @@ func (a *app) countOutage(recovered *yarn.NodeContainer) {
 	if a.schedApp != nil {
 		a.core.sched.CountOutage(a.schedApp, recovered.Size, until.Sub(since), a.core.now)
 	}
+}
+
+func (a *app) isRecovered() bool { return !a.usageGapStart.IsZero() }
+
+// awaitLateNodes keeps an ended application for countOutageAfterEnd.
+func (a *app) awaitLateNodes() {
+	if ended := a.core.recovery.endedApps; ended != nil && a.isRecovered() {
+		ended[a.ID] = a
+	}
+}
+
+// countOutageAfterEnd counts a container whose node has come back only after the application has ended, and writes the end again.
+func (a *app) countOutageAfterEnd(recovered *yarn.NodeContainer) {
+	if !a.isRecovered() || a.live() {
+		return
+	}
+	before := a.Usage
+	a.countOutage(recovered)
+	if a.Usage == before {
+		return
+	}
+	ended := a.endedRecord()
+	if aggregation := a.logAggregation; aggregation != nil { // which writes the same record, so neither may undo the other
+		ended.Report.LogStatus = aggregation.ended.Report.LogStatus
+		aggregation.ended = ended
+	}
+	a.write(Write{Ended: ended})
 }
 
 func (a *app) queueUsageSave() {
