@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -14,34 +13,21 @@ import (
 // A script takes hosts as arguments and prints one rack for each. Hadoop: ScriptBasedMapping.
 type script struct {
 	path    string
-	maxArgs int
-	timeout time.Duration // for all the runs of one call of racks
+	timeout time.Duration
 }
 
-func (s script) racks(_, addresses []string) ([]string, error) {
+func (s script) rack(_, address string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
 	defer cancel()
-	var racks []string
-	for args := range slices.Chunk(addresses, s.maxArgs) {
-		some, err := s.run(ctx, args)
-		if err != nil {
-			return nil, fmt.Errorf("topology script %s: %w", s.path, err)
-		}
-		racks = append(racks, some...)
-	}
-	return racks, nil
-}
-
-func (s script) run(ctx context.Context, args []string) ([]string, error) {
-	out, err := s.output(ctx, args)
+	out, err := s.output(ctx, []string{address})
 	if err != nil {
-		return nil, err
+		return "", fmt.Errorf("topology script %s: %w", s.path, err)
 	}
 	racks := strings.Fields(string(out))
-	if len(racks) != len(args) {
-		return nil, fmt.Errorf("printed %d racks for %d hosts", len(racks), len(args))
+	if len(racks) != 1 {
+		return "", fmt.Errorf("topology script %s: printed %d racks for one host", s.path, len(racks))
 	}
-	return racks, nil
+	return racks[0], nil
 }
 
 func (s script) output(ctx context.Context, args []string) ([]byte, error) {

@@ -10,9 +10,8 @@ import (
 
 // Settings choose the mapping. With neither Script nor Table, there is one rack.
 type Settings struct {
-	Script     string
-	ScriptArgs int // the most hosts in one run
-	Table      string
+	Script string
+	Table  string
 }
 
 // ReadSettings parses the net.topology settings.
@@ -21,17 +20,17 @@ func ReadSettings(r *conf.Reader) Settings {
 		impl              = "net.topology.node.switch.mapping.impl"
 		byScript, byTable = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
 	)
+	r.Int("net.topology.script.number.args", 100, 1, math.MaxInt32) // any limit holds, since a run gets one host
 	s := Settings{
-		Script:     r.String(scriptKey, ""),
-		ScriptArgs: r.Int("net.topology.script.number.args", 100, 1, math.MaxInt32),
-		Table:      r.String(tableKey, ""),
+		Script: r.String(scriptKey, ""),
+		Table:  r.String(tableKey, ""),
 	}
 	switch class := r.String(impl, byScript); class {
 	case byScript:
 		if s.Table != "" {
 			r.Warn(tableKey, "ignored, because racks come from a script", "set "+impl+" to "+byTable)
 		}
-		return Settings{Script: s.Script, ScriptArgs: s.ScriptArgs}
+		return Settings{Script: s.Script}
 	case byTable:
 		if s.Table == "" {
 			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+tableKey)

@@ -41,11 +41,7 @@ func readTable(path string) (t table, skipped []*conf.Error, err error) {
 	return t, skipped, nil
 }
 
-// racks also matches by name, where Hadoop passes over the line if the name resolves.
-func (t table) racks(hosts, addresses []string) ([]string, error) {
-	racks := make([]string, len(hosts))
-	for i, host := range hosts {
-		racks[i] = cmp.Or(t[addresses[i]], t[strings.ToLower(host)])
-	}
-	return racks, nil
+// rack also matches by name, where Hadoop passes over the line if the name resolves.
+func (t table) rack(host, address string) (string, error) {
+	return cmp.Or(t[address], t[strings.ToLower(host)]), nil
 }

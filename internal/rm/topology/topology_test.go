@@ -39,7 +39,11 @@ func resolver(s Settings) (*Resolver, *strings.Builder) {
 
 func wantRacks(t *testing.T, r *Resolver, hosts, want string) {
 	t.Helper()
-	if got := strings.Join(r.Racks(strings.Fields(hosts)), " "); got != want {
+	var racks []string
+	for host := range strings.FieldsSeq(hosts) {
+		racks = append(racks, r.Rack(host))
+	}
+	if got := strings.Join(racks, " "); got != want {
 		t.Errorf("racks of %s: got %s, want %s", hosts, got, want)
 	}
 }
@@ -60,10 +64,10 @@ func TestTable(t *testing.T) {
 
 func TestScript(t *testing.T) {
 	path := write(t, "#!/bin/sh\necho \"$@\" >>\"$0.calls\"\nfor h; do echo /r-$h; done\n")
-	r, _ := resolver(Settings{Script: path, ScriptArgs: 2})
+	r, _ := resolver(Settings{Script: path})
 	wantRacks(t, r, "known -x a $(b) c", "/r-10.0.0.1 /default-rack /r-a /default-rack /r-c")
 	wantRacks(t, r, "c known", "/r-c /r-10.0.0.1")
-	if calls, _ := os.ReadFile(path + ".calls"); string(calls) != "10.0.0.1 a\nc\n" {
+	if calls, _ := os.ReadFile(path + ".calls"); string(calls) != "10.0.0.1\na\nc\n" {
 		t.Errorf("the script's calls: %q", calls)
 	}
 }
@@ -76,15 +80,15 @@ func TestAScriptNeedsNoInterpreterLine(t *testing.T) {
 func TestScriptFailures(t *testing.T) {
 	for body, want := range map[string]string{
 		"echo oops >&2; exit 3": "exit status 3: oops",
-		"echo /a /b":            "printed 2 racks for 1 hosts",
+		"echo /a /b":            "printed 2 racks for one host",
 	} {
 		r, log := resolver(Settings{Script: write(t, "#!/bin/sh\n"+body)})
 		if rack := r.Rack("known"); rack != "/default-rack" || !strings.Contains(log.String(), want) {
 			t.Errorf("%s: got %s and the log %s", body, rack, log)
 		}
 	}
-	hangs := script{write(t, "#!/bin/sh\nsleep 600\n"), 1, 20 * time.Millisecond}
-	if _, err := hangs.racks(nil, []string{"a"}); err == nil || !strings.Contains(err.Error(), "no answer within") {
+	hangs := script{write(t, "#!/bin/sh\nsleep 600\n"), 20 * time.Millisecond}
+	if _, err := hangs.rack("a", "a"); err == nil || !strings.Contains(err.Error(), "no answer within") {
 		t.Errorf("a script that hangs: %v", err)
 	}
 }
@@ -93,7 +97,7 @@ func TestAFailureIsRetriedLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := resolver(Settings{})
 		failure := errors.New("down")
-		r.mapping = func(_, _ []string) ([]string, error) { return []string{"/r1"}, failure }
+		r.mapping = func(_, _ string) (string, error) { return "/r1", failure }
 		wantRacks(t, r, "known", "/default-rack")
 		failure = nil
 		wantRacks(t, r, "known", "/default-rack")
@@ -107,7 +111,7 @@ func TestReadSettings(t *testing.T) {
 		settings Settings
 		warnings int
 	}{
-		"org.apache.hadoop.net.ScriptBasedMapping": {Settings{Script: "s", ScriptArgs: 100}, 1},
+		"org.apache.hadoop.net.ScriptBasedMapping": {Settings{Script: "s"}, 1},
 		"org.apache.hadoop.net.TableMapping":       {Settings{Table: "t"}, 0},
 		"com.example.Mapping":                      {Settings{}, 1},
 	} {
