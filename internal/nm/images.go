@@ -49,15 +49,30 @@ func (c *container) prepareImage(
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if c.app.imageDigests == nil {
-		c.app.imageDigests = map[string]string{}
-	}
 	if c.app.imageDigests[request.Image] == "" {
-		c.app.imageDigests[request.Image] = prepared.Digest()
+		if err := c.app.pinImage(request.Image, prepared.Digest()); err != nil {
+			return nil, err
+		}
 		m.store.saveApp(c.app)
 		m.log.Info("image resolved", "application", c.app.App, "image", request.Image, "digest", prepared.Digest())
 	}
 	return prepared, nil
+}
+
+// maxPinnedImages bounds an application's record, which is written whole for each new name.
+const maxPinnedImages = 1000
+
+// pinImage fails at the limit, since a tag that was forgotten could change its meaning. It needs the lock.
+func (app *application) pinImage(name, digest string) error {
+	if len(app.imageDigests) >= maxPinnedImages {
+		return fmt.Errorf("cannot use the image %.200s: the application has named %d images on this node, which is the limit; "+
+			"use one of those, or another application", name, maxPinnedImages)
+	}
+	if app.imageDigests == nil {
+		app.imageDigests = map[string]string{}
+	}
+	app.imageDigests[name] = digest
+	return nil
 }
 
 // registryLogins are an application's own: those in the file that it names, and on top those among its tokens.

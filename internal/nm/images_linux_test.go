@@ -167,6 +167,17 @@ func TestAContainerSeesItsImageAndItsOwnFilesOnly(t *testing.T) {
 	})
 }
 
+func TestAnApplicationsImagesAreLimited(t *testing.T) {
+	var app application
+	for i := range maxPinnedImages {
+		ok(t, app.pinImage(fmt.Sprint("app:", i), "sha256:1"))
+	}
+	err := app.pinImage("app:more", "sha256:2")
+	if err == nil || len(app.imageDigests) != maxPinnedImages || app.imageDigests["app:0"] != "sha256:1" {
+		t.Errorf("got %v, with %d images", err, len(app.imageDigests))
+	}
+}
+
 func TestAContainerSeesNoOtherEntryOfTheCache(t *testing.T) {
 	c := imageClusterOn(t, newOwnersCluster(t, nil), "runc")
 	ok(t, os.Chmod(c.shared, 0o777))
