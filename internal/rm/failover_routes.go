@@ -35,10 +35,7 @@ func (h *haService) routes() http.Handler {
 // standbyRoutes redirect without asking who calls: only the active can verify a token, and it will ask.
 func (h *haService) standbyRoutes() *webapp.Mux {
 	users := identity.New(h.settings.identity, h.log)
-	isAdmin := func(r *http.Request) bool {
-		user, err := callerUser(r.Context(), users)
-		return err == nil && h.settings.aclRules.IsAdmin(user)
-	}
+	isAdmin := func(r *http.Request) bool { return h.checkAdmin(r.Context(), r.URL.Path) == nil }
 	own := new(webapp.Mux)
 	own.Handle("GET "+rest.Root+"/info", h.infoRoute(nil, time.Now().UnixMilli()))
 	instrumentation{
@@ -72,7 +69,7 @@ func (h *haService) info(a *activeTerm, started int64) webapp.Answer {
 		state = "ACTIVE"
 		started = a.services.cluster
 	}
-	return rest.Info(yarn.HadoopVersion, started, state, h.connection())
+	return rest.Info(started, state, h.connection())
 }
 
 // connection is the state of the connection to ZooKeeper, in Hadoop's words.

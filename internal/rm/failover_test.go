@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"heddle/internal/auth/httpauth"
+	"heddle/internal/auth/identity"
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/core"
+	"heddle/internal/rpc"
 	"heddle/internal/yarn"
 )
 
@@ -60,6 +65,39 @@ func TestOnlyAdministratorsMoveTheActiveRole(t *testing.T) {
 			t.Errorf("call %d: %v", i, err)
 		}
 	}
+}
+
+func TestAStandbysWebPortGoesByTheCurrentAdministrators(t *testing.T) {
+	values := map[string]string{
+		"yarn.acl.enable": "true", "yarn.admin.acl": "ann", httpauth.AdminOnlyKey: "true", identity.AuthorizationKey: "true",
+	}
+	withRig(t, values, func(r *rig) {
+		filter, err := httpauth.New(r.settings.web.Auth, r.log)
+		ok(t, err)
+		r.site = (&haService{settings: r.settings, log: r.log, webFilter: filter}).standbyRoutes()
+		values["yarn.admin.acl"] = "bob"
+		ok(t, conf.Write(filepath.Join(r.dir, "yarn-site.xml"), values))
+		for user, want := range map[string]int{"ann": http.StatusForbidden, "bob": http.StatusOK} {
+			if got := r.ask("GET /conf?user.name="+user, "").Code; got != want {
+				t.Errorf("%s gets %d, want %d", user, got, want)
+			}
+		}
+	})
+}
+
+func TestOnlyAStandbyReadsServiceACLsWithoutARefresh(t *testing.T) {
+	r := newRig(t, map[string]string{identity.AuthorizationKey: "true"})
+	h := &haService{settings: r.settings, log: r.log}
+	connect := func() error {
+		return h.authorize(t.Context(), rpc.Caller{User: "bob"}, "org.apache.hadoop.ha.HAServiceProtocol")
+	}
+	ok(t, connect())
+	ok(t, conf.Write(filepath.Join(r.dir, "hadoop-policy.xml"), map[string]string{"security.ha.service.protocol.acl": "ann"}))
+	wantError(t, connect(), "is not authorized")
+	h.active.Store(&activeTerm{services: r.activeServices})
+	ok(t, connect())
+	r.serviceACLs.Refresh(h.currentAccess().policy)
+	wantError(t, connect(), "is not authorized")
 }
 
 func TestWithoutLeadershipItNeitherLaunchesAMsNorDeletesLogs(t *testing.T) {

@@ -70,15 +70,14 @@ func (a *activeServices) addPages(g *service.Group, filter *httpauth.Filter) *we
 
 func (a *activeServices) restFacts(filter *httpauth.Filter) rest.Facts {
 	return rest.Facts{
-		Cluster:       a.cluster,
-		HadoopVersion: yarn.HadoopVersion,
-		LoginUser:     a.settings.ownUser(),
-		Types:         a.settings.types(),
-		Scheme:        a.settings.core.Scheme,
-		MinSize:       a.settings.core.Sched.MinSize,
-		Scheduler:     a.settings.queues.Rules().Name,
-		LogServer:     a.settings.aggregatedLogs.settings.Server,
-		Kerberos:      filter.Kerberos,
+		Cluster:   a.cluster,
+		LoginUser: a.settings.ownUser(),
+		Types:     a.settings.types(),
+		Scheme:    a.settings.core.Scheme,
+		MinSize:   a.settings.core.Sched.MinSize,
+		Scheduler: a.settings.queues.Rules().Name,
+		LogServer: a.settings.aggregatedLogs.settings.Server,
+		Kerberos:  filter.Kerberos,
 	}
 }
 

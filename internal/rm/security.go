@@ -68,8 +68,11 @@ func (a *activeServices) checkIsNode(ctx context.Context, caller rpc.Caller) err
 	return nil
 }
 
-// authorize is for the admin port, which a standby serves too. Like checkAdmin, it goes by the files as they are now.
-func (h *haService) authorize(_ context.Context, caller rpc.Caller, name string) error {
+// authorize is for the admin port, which a standby serves too. A standby cannot be refreshed, so it goes by the files as they are now.
+func (h *haService) authorize(ctx context.Context, caller rpc.Caller, name string) error {
+	if a := h.active.Load(); a != nil {
+		return a.services.authorize(ctx, caller, name)
+	}
 	access := h.currentAccess()
 	return authorizeUser(caller, protocol.ServiceOf(name), identity.New(access.identity, h.log), identity.NewServiceACLs(access.policy, h.log))
 }

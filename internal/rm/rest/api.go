@@ -61,15 +61,14 @@ type Daemon interface {
 
 // Facts are constant for as long as the daemon runs.
 type Facts struct {
-	Cluster       int64 // its start, as in application ids
-	HadoopVersion string
-	LoginUser     string // the short name of its own user
-	Scheduler     string // sched.Rules.Name
-	Types         yarn.ResourceTypes
-	MinSize       yarn.Resource
-	Scheme        yarn.Scheme // of every daemon's web port
-	LogServer     logagg.LogServer
-	Kerberos      bool // callers have proved their names
+	Cluster   int64  // its start, as in application ids
+	LoginUser string // the short name of its own user
+	Scheduler string // sched.Rules.Name
+	Types     yarn.ResourceTypes
+	MinSize   yarn.Resource
+	Scheme    yarn.Scheme // of every daemon's web port
+	LogServer logagg.LogServer
+	Kerberos  bool // callers have proved their names
 }
 
 type api struct {

@@ -10,17 +10,17 @@ import (
 
 func (a *api) info(*http.Request) (webapp.Answer, error) {
 	const noElection = "Could not find leader elector. Verify both HA and automatic failover are enabled."
-	return Info(a.HadoopVersion, a.Cluster, "ACTIVE", noElection), nil
+	return Info(a.Cluster, "ACTIVE", noElection), nil
 }
 
 // Info is the answer to /info, which a standby gives too. Started is in milliseconds.
-func Info(hadoopVersion string, started int64, haState, zooKeeperState string) webapp.Answer {
-	build, builtOn := webapp.Build(hadoopVersion)
+func Info(started int64, haState, zooKeeperState string) webapp.Answer {
+	build, builtOn := webapp.Build(yarn.HadoopVersion)
 	return webapp.Answer{Root: "clusterInfo", Body: webapp.Object{
 		"id": started, "startedOn": started, "state": "STARTED", "rmStateStoreName": "heddle",
 		"haState": haState, "haZooKeeperConnectionState": zooKeeperState,
-		"resourceManagerVersion": hadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
-		"hadoopVersion": hadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
+		"resourceManagerVersion": yarn.HadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
+		"hadoopVersion": yarn.HadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
 	}}
 }
 
