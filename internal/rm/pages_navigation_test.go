@@ -104,6 +104,21 @@ func TestSearchTakesWhatPeopleType(t *testing.T) {
 	})
 }
 
+func TestOnlyItsViewersFindAnApplicationWaiting(t *testing.T) {
+	values := nestedQueues()
+	values["yarn.acl.enable"] = "true"
+	values["yarn.admin.acl"] = "boss"
+	values["yarn.scheduler.capacity.root.acl_administer_queue"] = "boss"
+	withRig(t, values, func(r *rig) {
+		id := r.submitNamed("ann", "etl", "backfill")
+		r.wantRows("/cluster/apps?user.name=eve", id)
+		for _, link := range []string{"/cluster/apps?q=state:waiting&", "/cluster/apps/waiting?"} {
+			r.wantRows(link+"user.name=ann", id)
+			r.wantRows(link + "user.name=eve")
+		}
+	})
+}
+
 func TestATabHasTheRowsThatReadAsItDoes(t *testing.T) {
 	withRig(t, nestedQueues(), func(r *rig) {
 		r.node(1)

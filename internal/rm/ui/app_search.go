@@ -78,8 +78,9 @@ func (p *Pages) newSearch(text, state string) search {
 	return s
 }
 
-func (s *search) matches(r *yarn.AppReport) bool {
-	if !s.filter.Selects(r) || s.state != "" && !s.inState(r, s.state) {
+func (s *search) matches(app *core.AppView) bool {
+	r := &app.AppReport
+	if !s.filter.Selects(r) || s.state != "" && !s.inState(app, s.state) {
 		return false
 	}
 	return matchTerms(s.terms, func(t term) bool {
@@ -96,17 +97,18 @@ func (s *search) matches(r *yarn.AppReport) bool {
 		case "queue":
 			return containsFold("."+t.value+".", "."+r.Queue+".")
 		case "state":
-			return s.inState(r, t.value)
+			return s.inState(app, t.value)
 		}
 		return true // the filter has the other fields
 	})
 }
 
-func (s *search) inState(r *yarn.AppReport, state string) bool {
+// inState never finds an application waiting that the viewer may not view, since its report does not say so either.
+func (s *search) inState(app *core.AppView, state string) bool {
 	if state == stateWaiting {
-		return s.waiting[r.ID].Reason != sched.NotWaiting
+		return app.Visible && s.waiting[app.ID].Reason != sched.NotWaiting
 	}
-	return state == outcome(*r) || strings.EqualFold(state, r.State.String())
+	return state == outcome(app.AppReport) || strings.EqualFold(state, app.State.String())
 }
 
 // isPartOfID reports whether a text is an application's number, or whole parts of its id with their underscores.

@@ -78,7 +78,7 @@ func (t *appTable) scan(ctx context.Context, from Backend, s search, before yarn
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if s.matches(&view.AppReport) && !visit(newAppRow(view, s.waiting[view.ID], t.Now)) || single {
+		if s.matches(&view) && !visit(newAppRow(view, s.waiting[view.ID], t.Now)) || single {
 			break
 		}
 		seen++
@@ -139,7 +139,7 @@ func (p *Pages) newerPage(ctx context.Context, s search, last yarn.AppID) (befor
 		if view.ID.Compare(last) < 0 {
 			break
 		}
-		if s.matches(&view.AppReport) {
+		if s.matches(&view) {
 			recent = append(recent[max(len(recent)-appsPerPage, 0):], view.ID)
 		}
 	}
