@@ -68,7 +68,7 @@ func (a *adminService) compare(preview *internalapi.Preview, settings sched.Sett
 
 // QueueFile is the path of the file that holds the queues, which need not exist. It is "" if there can be none.
 func QueueFile(c *conf.Config) string {
-	if _, name := schedulerClass(c); name == "" || name == sched.CapacityScheduler {
+	if _, name := schedulerClass(c); name == sched.CapacityScheduler {
 		return c.Path(CapacityFile)
 	}
 	return allocationFile(c)

@@ -10,6 +10,7 @@ import (
 	"heddle/internal/listen"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/store"
+	"heddle/internal/sched"
 )
 
 // CheckStart reports what the daemon would warn of, or stop at, between ParseSettings and being ready. It creates and
@@ -93,7 +94,7 @@ func memoryOnly(scheduler string) *conf.Error {
 		Problem: "the scheduler counts only memory: a container gets the minimum of vcores whatever it asks for, and they limit nothing",
 		Fix:     "to count vcores, use FairScheduler, or CapacityScheduler with DominantResourceCalculator",
 	}
-	if scheduler == "CapacityScheduler" {
+	if scheduler == sched.CapacityScheduler {
 		note.At.Name = "yarn.scheduler.capacity.resource-calculator"
 		note.Fix = "to count vcores, set this to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
 	}

@@ -45,6 +45,11 @@
 // and secret_managers.go rolls the keys. Package delegation keeps the tokens that stand in for a client's ticket. With Kerberos,
 // package renewal renews the tokens that applications bring, and each attempt has a key for client-to-AM tokens.
 //
+// # Taking over from Hadoop
+//
+// state_import.go converts Hadoop's store for `heddle state import`, and hadoop_guard.go refuses a start that would lose the
+// applications there. scheduler_conf_start.go does the same for queues that were changed by API.
+//
 // # Goroutines and locks
 //
 //   - RPC and HTTP goroutines do all that can be done outside the loop: decoding, looking up groups and racks, signing and

@@ -33,12 +33,12 @@ type hadoopNodeStore struct {
 }
 
 // readNodeStore gives nil if the setting names none.
-func readNodeStore(c *conf.Config, r *conf.Reader, key string) *hadoopNodeStore {
+func readNodeStore(r *conf.Reader, key string) *hadoopNodeStore {
 	if r.String(key, "") == "" {
 		return nil
 	}
 	dir := dfs.ReadURL(r, key)
-	withHDFS, err := c.With("hdfs-site.xml")
+	withHDFS, err := r.Config().With("hdfs-site.xml")
 	if err != nil {
 		r.Fail(key, err.Error(), "correct that file")
 		return nil

@@ -59,8 +59,8 @@ func (i *labelImporter) importLabels(ctx context.Context) {
 }
 
 // readLabelStore gives nil if none is named.
-func readLabelStore(c *conf.Config, r *conf.Reader) *hadoopNodeStore {
-	s := readNodeStore(c, r, labelStoreKey)
+func readLabelStore(r *conf.Reader) *hadoopNodeStore {
+	s := readNodeStore(r, labelStoreKey)
 	if s != nil && r.Bool(sched.LabelsKey, false) {
 		s.files.WarnIfUnusable(r, labelStoreKey, s.dir, "Hadoop's labels are not taken over, and must be added with `yarn rmadmin`")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"heddle/internal/logagg"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -46,6 +48,27 @@ func (p *pageBackend) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
 	}
 	defer release()
 	return p.reader.nodes(nil), nil
+}
+
+func (p *pageBackend) Node(ctx context.Context, id yarn.NodeID) (detail core.NodeDetail, err error) {
+	viewer, err := callerUser(ctx, p.reader.users)
+	if err != nil {
+		return detail, err
+	}
+	var known bool
+	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { detail, known = c.NodeDetail(id, viewer, lock) })
+	if !known {
+		return detail, webapp.Errorf(http.StatusNotFound, "the ResourceManager knows no node %.300s", id)
+	}
+	reports := []yarn.NodeReport{detail.Report}
+	p.reader.nodeSessions.CompleteReports(reports)
+	detail.Report = reports[0]
+	return detail, nil
+}
+
+func (p *pageBackend) Waiting() (waits map[yarn.AppID]core.BriefWait) {
+	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { waits = c.BriefWaits(time.Now(), lock) })
+	return waits
 }
 
 func (p *pageBackend) Labels() []yarn.Label { return p.reader.labels() }

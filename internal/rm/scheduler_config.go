@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,7 +30,7 @@ var queueSettingPrefixes = []string{
 // loadQueues is the one validator of queue settings, for start-up, refresh and `heddle check`.
 func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 	_, name := schedulerClass(c)
-	isCapacity := name == "" || name == "CapacityScheduler"
+	isCapacity := name == sched.CapacityScheduler
 	var fileErr error
 	if isCapacity {
 		var withQueues *conf.Config
@@ -63,7 +64,7 @@ func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (s
 // warnOfCapacityPreemption names the Capacity Scheduler's preemption settings, which do nothing under another scheduler.
 func warnOfCapacityPreemption(r *conf.Reader, scheduler string) {
 	fix := "remove it, or use CapacityScheduler"
-	if scheduler == "FairScheduler" {
+	if scheduler == sched.FairScheduler {
 		fix = "remove it, and use yarn.scheduler.fair.preemption"
 	}
 	for _, key := range slices.Concat(r.Names(prefix+"scheduler.monitor."), r.Names(prefix+"monitor.capacity.")) {
@@ -85,11 +86,11 @@ func warnOfUncountedTypes(r *conf.Reader, types yarn.ResourceTypes, isCapacity b
 func loadPolicy(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 	class, name := schedulerClass(c)
 	switch name {
-	case "", "CapacityScheduler":
+	case sched.CapacityScheduler:
 		return capacity.Load(c, settings)
-	case "FairScheduler":
+	case sched.FairScheduler:
 		return fair.Load(c, settings)
-	case "FifoScheduler":
+	case sched.FifoScheduler:
 		return fifo.Config{MinSize: settings.MinSize}, nil, nil
 	}
 	return nil, nil, &conf.Error{
@@ -98,16 +99,16 @@ func loadPolicy(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.
 	}
 }
 
-// schedulerClass gives the setting, and the class's name without its package.
+// schedulerClass gives the setting, and the class's name without its package, or the default's.
 func schedulerClass(c *conf.Config) (conf.Property, string) {
 	class, _ := c.Lookup(ClassKey)
 	name := strings.TrimSpace(class.Value)
-	return class, name[strings.LastIndex(name, ".")+1:]
+	return class, cmp.Or(name[strings.LastIndex(name, ".")+1:], sched.CapacityScheduler)
 }
 
 // allocationFile is the path of the Fair Scheduler's file, or "" under another scheduler.
 func allocationFile(c *conf.Config) string {
-	if _, name := schedulerClass(c); name == "FairScheduler" {
+	if _, name := schedulerClass(c); name == sched.FairScheduler {
 		return fair.AllocationFile(c)
 	}
 	return ""

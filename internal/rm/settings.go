@@ -61,7 +61,6 @@ type Settings struct {
 	renewal             renewalSettings
 	hosts               hosts.Lists
 	labelStore          *hadoopNodeStore      // nil if none is named
-	attributeStore      *hadoopNodeStore      // likewise; only an import reads it
 	profiles            yarn.ResourceProfiles // nil if they are switched off
 
 	allocationFile    string      // empty unless the scheduler is Fair
@@ -138,17 +137,16 @@ func parseSettings(c *conf.Config, queueFile string, forDaemon bool) (Settings, 
 		keyRolls:            readKeyRollIntervals(r),
 		delegation:          delegation.ReadSettings(r),
 		hosts:               hosts.Read(r),
-		labelStore:          readLabelStore(c, r),
-		attributeStore:      readNodeStore(c, r, attributeStoreKey),
-
-		core:     core.ParseSettings(r, addresses.Types),
-		policy:   readPolicy(r),
-		store:    readStore(r),
-		identity: readIdentity(r),
-		topology: topology.ReadSettings(r),
-		web:      internalapi.ReadSettings(c, r, addresses.Web),
-		webTLS:   tlsconfig.ReadWebServer(r),
+		labelStore:          readLabelStore(r),
+		core:                core.ParseSettings(r, addresses.Types),
+		policy:              readPolicy(r),
+		store:               readStore(r),
+		identity:            readIdentity(r),
+		topology:            topology.ReadSettings(r),
+		web:                 internalapi.ReadSettings(c, r, addresses.Web),
+		webTLS:              tlsconfig.ReadWebServer(r),
 	}
+	r.String(attributeStoreKey, "") // counts it as honoured; only an import reads it
 	s.core.Scheme = addresses.HTTP.Scheme
 	if s.kerberos {
 		s.readAccount(r)

@@ -136,7 +136,13 @@ func (i *Import) readLabels(ctx context.Context) {
 }
 
 func (i *Import) readAttributes(ctx context.Context) {
-	i.fromNodeStore(i.settings.attributeStore, "node-attribute", "node attributes", func(from *hadoopNodeStore) error {
+	r := i.settings.source.Reader()
+	named := readNodeStore(r, attributeStoreKey)
+	if err := r.Err(); err != nil {
+		i.Faults = append(i.Faults, hadoopstore.Fault{Record: attributeStoreKey, Reason: fmt.Sprintf("node attributes are left out: %v", err)})
+		return
+	}
+	i.fromNodeStore(named, "node-attribute", "node attributes", func(from *hadoopNodeStore) error {
 		changes, err := from.attributes(ctx)
 		if err == nil {
 			i.Attributes, err = core.ReplayAttributeChanges(changes)

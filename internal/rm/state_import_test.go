@@ -179,6 +179,10 @@ func TestAnImportBringsNodeAttributes(t *testing.T) {
 	if faults := s.read().Faults; len(faults) != 1 || !strings.Contains(faults[0].Reason, log) {
 		t.Errorf("the faults are %+v", faults)
 	}
+	s.values[attributeStoreKey] = "hdfs://host:port/attributes" // which stops no daemon
+	if faults := s.read().Faults; len(faults) != 1 || !strings.Contains(faults[0].Reason, "host or port is not valid") {
+		t.Errorf("the faults are %+v", faults)
+	}
 }
 
 func TestAnImportWaitsForHadoopToStop(t *testing.T) {

@@ -8,13 +8,17 @@ import (
 
 // Build describes this binary, for the fields in which Hadoop describes its own.
 func Build(hadoopVersion string) (version, builtOn string) {
-	version = hadoopVersion + " as spoken by Heddle " + yarn.HeddleVersion()
+	return hadoopVersion + " as spoken by Heddle " + yarn.HeddleVersion(), buildSetting("vcs.time")
+}
+
+// buildSetting is empty if the binary was built without it.
+func buildSetting(key string) string {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range build.Settings {
-			if setting.Key == "vcs.time" {
-				builtOn = setting.Value
+			if setting.Key == key {
+				return setting.Value
 			}
 		}
 	}
-	return version, builtOn
+	return ""
 }

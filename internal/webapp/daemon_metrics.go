@@ -2,7 +2,6 @@ package webapp
 
 import (
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"heddle/internal/histogram"
@@ -13,7 +12,7 @@ import (
 // Daemon adds the metrics that both daemons have: those of the build, and of the RPC ports.
 func (m *Metrics) Daemon(name string, calls rpc.StatsSnapshot) {
 	m.Family("heddle_build_info", "Always 1. The labels describe the binary.")
-	m.Add(1, "daemon", name, "version", yarn.HeddleVersion(), "revision", revision(), "goversion", runtime.Version())
+	m.Add(1, "daemon", name, "version", yarn.HeddleVersion(), "revision", buildSetting("vcs.revision"), "goversion", runtime.Version())
 
 	m.HistogramFamily("heddle_rpc_duration_seconds", "Time to handle an RPC call and encode its reply.")
 	for _, method := range calls.Methods {
@@ -41,16 +40,4 @@ func (m *Metrics) Operation(prefix, what string, operation histogram.OperationSn
 // shortName leaves out the Java package of a protocol, and the suffix that most have.
 func shortName(protocol string) string {
 	return strings.TrimSuffix(protocol[strings.LastIndex(protocol, ".")+1:], "PB")
-}
-
-// revision is the commit that the binary was built from, or empty.
-func revision() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range build.Settings {
-			if setting.Key == "vcs.revision" {
-				return setting.Value
-			}
-		}
-	}
-	return ""
 }

@@ -174,14 +174,15 @@ func (t *attempt) amLost(f amFailure) {
 	}
 	t.Diagnostics = f.diagnostics
 	t.ExitStatus = f.exit
-	switch f.exit {
-	case yarn.ExitAborted, yarn.ExitDisksFailed, yarn.ExitPreempted, yarn.ExitKilledByRM:
-		// These are not the AM's fault. Hadoop: RMAppAttemptImpl.shouldCountTowardsMaxAttemptRetry.
-	default:
-		t.Counts = true
-	}
+	t.Counts = IsAMsFault(f.exit)
 	t.app.core.logEvent("attempt failed", t.id(), fmt.Sprintf("%.500s", f.diagnostics))
 	t.app.attemptFailed(f.neverRan)
+}
+
+// IsAMsFault reports whether an AM's exit counts toward the limit on attempts.
+// Hadoop: RMAppAttemptImpl.shouldCountTowardsMaxAttemptRetry.
+func IsAMsFault(exit int32) bool {
+	return exit != yarn.ExitAborted && exit != yarn.ExitDisksFailed && exit != yarn.ExitPreempted && exit != yarn.ExitKilledByRM
 }
 
 func (t *attempt) amContainerFinished(status yarn.ContainerStatus) {

@@ -129,13 +129,10 @@ func (c *Core) checkHostsKnown(change yarn.AttributeChange) error {
 	if !change.OnlyKnown {
 		return nil
 	}
-	known := map[string]bool{}
-	for id := range c.nodes.byID {
-		known[id.Host] = true
-	}
+	known := c.nodes.knownIDs()
 	var unknown []string
 	for _, h := range change.Hosts {
-		if !known[h.Host] {
+		if !known[yarn.NodeID{Host: h.Host}] {
 			unknown = append(unknown, h.Host)
 		}
 	}

@@ -192,12 +192,17 @@ func (ct *container) record() ContainerRecord {
 	}
 }
 
+// LogURL is the page of a container's logs on the node whose web port has the URL nodeWeb.
+func LogURL(nodeWeb string, id yarn.ContainerID, user string) string {
+	return nodeWeb + "/node/containerlogs/" + id.String() + "/" + url.PathEscape(user)
+}
+
 // Report describes a container of the given user's to a client.
 func (r *ContainerRecord) Report(scheme yarn.Scheme, user string) yarn.ContainerReport {
 	web := scheme.URL(r.NodeHTTP)
 	report := yarn.ContainerReport{
 		ID: r.ID, Size: r.Size, Node: r.Node, NodeHTTP: web, Priority: r.Priority, Created: r.Created, Finished: r.Finished,
-		LogURL: web + "/node/containerlogs/" + r.ID.String() + "/" + url.PathEscape(user), State: yarn.ContainerRunning,
+		LogURL: LogURL(web, r.ID, user), State: yarn.ContainerRunning,
 		ExitStatus: r.ExitStatus, Diagnostics: r.Diagnostics,
 	}
 	if !r.Finished.IsZero() {

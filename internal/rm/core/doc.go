@@ -83,6 +83,11 @@
 // AM hears of them, has lost ones replaced together, and releases the rest if that takes too long. It also enforces the limits
 // that backfill relies on (time_limit.go).
 //
+// # Usage
+//
+// An application's charges, by hour and queue, go to the store with the next write of its record (accounting.go). One that holds
+// containers is written every few seconds for that (usage.go).
+//
 // # Restart
 //
 // Recovery is work-preserving (recovery.go). [New] gets the stored applications and the ids of the nodes. Containers are
@@ -106,9 +111,9 @@
 //
 // # Reading
 //
-// The exported methods other than Turn only read. They run between turns, under the caller's lock, and return copies. One
-// that may take long has a sched.ReadLock, through which it lets turns run now and then. The views are in view_*.go. All
-// that they say of a queue comes from one read model, sched.QueueView.
+// Apart from Turn, RestoreUsage and FastForward, the exported methods only read. They run between turns, under the caller's lock,
+// and return copies. One that may take long has a sched.ReadLock, through which it lets turns run now and then. The views are in
+// view_*.go. All that they say of a queue comes from one read model, sched.QueueView.
 //
 // # Hadoop's classes
 //
@@ -125,6 +130,7 @@
 //	RMAppLifetimeMonitor           time_limit.go, deadline.go
 //	RMAppLogAggregation            logaggregation.go
 //	RMNodeLabelsManager            labels.go, labels_check.go
+//	NodeAttributesManagerImpl      attributes.go
 //	RMStateStore                   write.go and record.go, for what to store; package store does it
 //
 // ApplicationMasterService, ResourceTrackerService, AMLauncher and the liveliness monitors deal with the network and the

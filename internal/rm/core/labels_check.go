@@ -64,11 +64,7 @@ func (c *Core) checkNodeLabels(change yarn.LabelChange, after *labelTable) error
 	if len(change.Replace) > 0 && c.settings.DistributedLabels {
 		return yarn.ErrRefused.Errorf("nodes label themselves here, since %s is distributed; change the node's own settings", labelSourceKey)
 	}
-	known := map[yarn.NodeID]bool{}
-	for id := range c.nodes.byID {
-		known[id] = true
-		known[yarn.NodeID{Host: id.Host}] = true
-	}
+	known := c.nodes.knownIDs()
 	var unknown []string
 	for _, n := range change.Replace {
 		if n.Label != "" && after.find(n.Label) < 0 {

@@ -69,6 +69,16 @@ func (c *Core) nodeOfSession(s Session) *node {
 	return nil
 }
 
+// knownIDs has the id of each node, active or not, and that of its host, whose port is 0.
+func (t *nodeTable) knownIDs() map[yarn.NodeID]bool {
+	known := map[yarn.NodeID]bool{}
+	for id := range t.byID {
+		known[id] = true
+		known[yarn.NodeID{Host: id.Host}] = true
+	}
+	return known
+}
+
 func (t *nodeTable) remove(n *node) {
 	if t.byID[n.id] == n {
 		delete(t.byID, n.id)

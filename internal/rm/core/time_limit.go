@@ -23,11 +23,8 @@ func (a *app) watchLifetime() {
 // checkExtension refuses a longer lifetime that would delay the start which backfill has promised to another application.
 func (a *app) checkExtension(to time.Time) error {
 	latest := a.core.sched.LatestDeadline(a.schedApp)
-	if latest.IsZero() || a.Expires.IsZero() || !to.After(latest) || !to.After(a.Expires) {
+	if latest.IsZero() || a.Expires.IsZero() || !to.After(latest) {
 		return nil
-	}
-	if latest.Before(a.Expires) {
-		latest = a.Expires
 	}
 	return yarn.ErrRefused.Errorf("%v was backfilled into resources that are promised to another application, "+
 		"so its lifetime cannot end after %s", a.ID, latest.UTC().Format(time.RFC3339))

@@ -57,7 +57,7 @@ func (c *Core) NodeDetail(id yarn.NodeID, viewer acl.User, lock sched.ReadLock) 
 	}
 	for _, ct := range n.containers.read(lock) {
 		switch {
-		case ct.state > containerRunning: // it has ended, and the node has yet to forget it
+		case ct.ended(): // the node has yet to forget it
 		case len(d.Containers) < listedOnNode && ct.app.visibleTo(viewer):
 			d.Containers = append(d.Containers, NodeContainer{ct.record(), ct.app.appName(), ct.Member})
 		default:

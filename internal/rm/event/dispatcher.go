@@ -20,7 +20,7 @@ var ErrStopped = errors.New("the dispatcher has stopped")
 type Handler[E any] func(batch []E) (wake time.Time)
 
 // A Dispatcher hands events to its handler in the order they were sent, those
-// sent with priority first. It is a service.Service.
+// sent with priority first.
 type Dispatcher[E any] struct {
 	inbox, priority chan E // bounded, so overload slows the sender
 	maxBatch        int
@@ -70,9 +70,6 @@ func (d *Dispatcher[E]) Stopped() <-chan struct{} { return d.stopped }
 
 // Waiting counts the events in each of the two channels.
 func (d *Dispatcher[E]) Waiting() (inbox, priority int) { return len(d.inbox), len(d.priority) }
-
-// Init does nothing.
-func (d *Dispatcher[E]) Init() error { return nil }
 
 // Run calls the handler until ctx is cancelled. The first call is at once, so that
 // a handler that starts with deadlines can say when to wake it.

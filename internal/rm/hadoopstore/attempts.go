@@ -51,7 +51,7 @@ func (a *storedApp) addAttempt(number int32, r record, rules Rules) error {
 	if t.State == yarn.AttemptFinished {
 		t.Info.TrackingURL = p.GetFinalTrackingUrl()
 	}
-	t.Counts = t.State == yarn.AttemptFailed && isAMsFault(t.ExitStatus)
+	t.Counts = t.State == yarn.AttemptFailed && core.IsAMsFault(t.ExitStatus)
 	a.failUnendedAttempt(t)
 
 	a.Attempts = append(a.Attempts, t)
@@ -102,11 +102,6 @@ func (a *storedApp) failUnendedAttempt(next core.AttemptRecord) {
 			t.Counts = true
 		}
 	}
-}
-
-// Hadoop: RMAppAttemptImpl.shouldCountTowardsMaxAttemptRetry.
-func isAMsFault(exit int32) bool {
-	return exit != yarn.ExitAborted && exit != yarn.ExitDisksFailed && exit != yarn.ExitPreempted && exit != yarn.ExitKilledByRM
 }
 
 func amRecord(attempt yarn.AttemptID, p *yarnpb.ContainerProto, types yarn.ResourceTypes) core.AMRecord {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/yarn"
 )
 
@@ -101,7 +102,7 @@ func (a *app) tokenLost(t *token) {
 	if a.releaseAt.IsZero() { // an application that has ended may well have cancelled it
 		a.tell(t.notice(t.lost))
 	}
-	if t.Kind == hdfsKind && a.renewer.settings.systemCredentials {
+	if t.Kind == hdfs.TokenKind && a.renewer.settings.systemCredentials {
 		a.needSystemCredentials()
 	}
 }

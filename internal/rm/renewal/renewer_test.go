@@ -20,6 +20,7 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/rm/delegation"
 	"heddle/internal/yarn"
@@ -125,7 +126,7 @@ func (r *rig) issue(kind, service, owner, renewer, realUser string) yarn.Token {
 }
 
 func (r *rig) annsToken(service string) yarn.Token {
-	return r.issue(hdfsKind, service, "ann@R", "rm", "")
+	return r.issue(hdfs.TokenKind, service, "ann@R", "rm", "")
 }
 
 // record must be called under the lock.
@@ -173,7 +174,7 @@ func (r *rig) GetAs(ctx context.Context, user string) ([]yarn.Token, error) {
 	if err := r.reach(ctx, nameNode); err != nil {
 		return nil, err
 	}
-	return []yarn.Token{r.issue(hdfsKind, nameNode, user, "rm", "rm@R")}, nil
+	return []yarn.Token{r.issue(hdfs.TokenKind, nameNode, user, "rm", "rm@R")}, nil
 }
 
 func (r *rig) setFault(service string, fault error) {
@@ -463,21 +464,21 @@ func TestWhichTokensAreRenewed(t *testing.T) {
 		kind, service, owner, renewer, realUser string
 		calls, notice                           string // the service that is called, and what the user is told
 	}{
-		{hdfsKind, "NN.example:8020", "ann@R", "rm", "", "nn.example:8020", ""},
-		{hdfsKind, "ha-hdfs:ns", "ann@R", "rm", "", "ha-hdfs:ns", ""},
-		{hdfsKind, nameNode, "bob@R", "rm", "ann@R", nameNode, ""},
+		{hdfs.TokenKind, "NN.example:8020", "ann@R", "rm", "", "nn.example:8020", ""},
+		{hdfs.TokenKind, "ha-hdfs:ns", "ann@R", "rm", "", "ha-hdfs:ns", ""},
+		{hdfs.TokenKind, nameNode, "bob@R", "rm", "ann@R", nameNode, ""},
 		{kmsKind, kms, "ann@R", "rm", "", kms, ""},
 		{kmsKind, "10.6.6.6:9600", "ann@R", "rm", "", kms, ""},
 		{"MR_DELEGATION_TOKEN", "10.0.0.2:10020", "ann@R", "rm", "", "10.0.0.2:10020", ""},
 
-		{hdfsKind, nameNode, "ann@R", "", "", "", ""},
+		{hdfs.TokenKind, nameNode, "ann@R", "", "", "", ""},
 		{"HIVE_DELEGATION_TOKEN", nameNode, "ann@R", "rm", "", "", ""},
-		{hdfsKind, nameNode, "bob@R", "rm", "", "", `belongs to "bob@R"`},
-		{hdfsKind, "10.6.6.6:8020", "ann@R", "rm", "", "", serversKey},
-		{hdfsKind, "10.0.0.1:8021", "ann@R", "rm", "", "", unnamed},
-		{hdfsKind, "alias.evil:8020", "ann@R", "rm", "", "", unnamed},
-		{hdfsKind, "ha-hdfs:alias.evil", "ann@R", "rm", "", "", unnamed},
-		{hdfsKind, "", "ann@R", "rm", "", "", unnamed},
+		{hdfs.TokenKind, nameNode, "bob@R", "rm", "", "", `belongs to "bob@R"`},
+		{hdfs.TokenKind, "10.6.6.6:8020", "ann@R", "rm", "", "", serversKey},
+		{hdfs.TokenKind, "10.0.0.1:8021", "ann@R", "rm", "", "", unnamed},
+		{hdfs.TokenKind, "alias.evil:8020", "ann@R", "rm", "", "", unnamed},
+		{hdfs.TokenKind, "ha-hdfs:alias.evil", "ann@R", "rm", "", "", unnamed},
+		{hdfs.TokenKind, "", "ann@R", "rm", "", "", unnamed},
 		{"WEBHDFS delegation", "0.0.0.0:9870", "ann@R", "rm", "", "", unnamed},
 		{kmsKind, "kms://http@kms1;kms2:9600/kms", "ann@R", "rm", "", "", unnamed},
 		{timelineKind, nameNode, "ann@R", "rm", "", "", "cannot tell whose it is"},

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heddle/internal/auth"
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 )
@@ -19,7 +20,6 @@ import (
 const maxTokens = 100
 
 const (
-	hdfsKind     = "HDFS_DELEGATION_TOKEN"
 	kmsKind      = "kms-dt"
 	timelineKind = "TIMELINE_DELEGATION_TOKEN"
 )
@@ -27,8 +27,8 @@ const (
 // renewedKinds are those that Hadoop's ResourceManager renews. Any other, such as HBase's or Hive's, is its application's
 // to look after.
 var renewedKinds = []string{
-	hdfsKind, kmsKind, timelineKind, auth.DelegationTokenKind, "MR_DELEGATION_TOKEN", "WEBHDFS delegation", "SWEBHDFS delegation",
-	"OzoneToken",
+	hdfs.TokenKind, kmsKind, timelineKind, auth.DelegationTokenKind, "MR_DELEGATION_TOKEN", "WEBHDFS delegation",
+	"SWEBHDFS delegation", "OzoneToken",
 }
 
 // A Submission is what a Renewer needs of one.
@@ -61,7 +61,7 @@ func (r *Renewer) Parse(user string, submission *yarn.Submission) (*Submission, 
 	}
 	s := &Submission{user: user, cancelAtEnd: !submission.KeepTokens || r.settings.alwaysCancel}
 	for _, candidate := range candidates {
-		s.hasHDFSToken = s.hasHDFSToken || candidate.Kind == hdfsKind
+		s.hasHDFSToken = s.hasHDFSToken || candidate.Kind == hdfs.TokenKind
 		t, readable := newToken(candidate)
 		switch {
 		case !readable:

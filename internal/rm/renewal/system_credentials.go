@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
@@ -27,7 +28,7 @@ type systemCredentials struct {
 }
 
 func (s *systemCredentials) tokenLost(t *token) {
-	if t.Kind != hdfsKind {
+	if t.Kind != hdfs.TokenKind {
 		return
 	}
 	select {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 )
@@ -33,7 +34,7 @@ func (n *node) heartbeat() bool {
 	for _, entry := range all {
 		credentials, err := auth.ParseCredentials(entry.Credentials)
 		n.ok(err)
-		n.tokens[entry.App], _ = credentials.Token(hdfsKind)
+		n.tokens[entry.App], _ = credentials.Token(hdfs.TokenKind)
 	}
 	return true
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/service"
 	"heddle/internal/yarn"
@@ -71,7 +72,7 @@ func (notRenewed) Unwrap() error { return storage.ErrNotRenewable }
 // firstHDFSMaxDate is zero if none of the tokens is HDFS's.
 func firstHDFSMaxDate(tokens []*token) (first time.Time) {
 	for _, t := range tokens {
-		if t.Kind == hdfsKind && (first.IsZero() || t.id.MaxDate.Before(first)) {
+		if t.Kind == hdfs.TokenKind && (first.IsZero() || t.id.MaxDate.Before(first)) {
 			first = t.id.MaxDate
 		}
 	}

@@ -166,13 +166,8 @@ type appActivitiesQuery struct {
 	summarize, grouped bool
 }
 
-// commaValues gives all values of a parameter that may be repeated, and may hold commas.
-func commaValues(r *http.Request, name string) []string {
-	return strings.FieldsFunc(strings.Join(r.URL.Query()[name], ","), func(c rune) bool { return c == ',' })
-}
-
 func commaIntegers(r *http.Request, name string) (numbers []int64, err error) {
-	for _, text := range commaValues(r, name) {
+	for _, text := range webapp.Params(r, name) {
 		n, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
 			return nil, fmt.Errorf("%s must be integers", name)
@@ -185,7 +180,7 @@ func commaIntegers(r *http.Request, name string) (numbers []int64, err error) {
 
 func readAppActivitiesQuery(r *http.Request) (q appActivitiesQuery, err error) {
 	query := r.URL.Query()
-	q.actions = commaValues(r, "actions")
+	q.actions = webapp.Params(r, "actions")
 	for _, action := range q.actions {
 		if !strings.EqualFold(action, "get") && !strings.EqualFold(action, "refresh") {
 			return q, fmt.Errorf("invalid action: %.40q; the valid actions are REFRESH and GET", action)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -185,7 +184,7 @@ func (w *writer) tracking(r *yarn.AppReport) {
 }
 
 func (a *api) logLink(am core.AMRecord, user string) string {
-	return a.Scheme.URL(am.NodeHTTP) + "/node/containerlogs/" + am.ID.String() + "/" + url.PathEscape(user)
+	return core.LogURL(a.Scheme.URL(am.NodeHTTP), am.ID, user)
 }
 
 func elapsed(from, to, now time.Time) int64 {

@@ -141,8 +141,8 @@ func (s *size) read(types yarn.ResourceTypes) (yarn.Resource, error) {
 		r[i] = cmp.Or(r[i], other.Value)
 	}
 	for i, amount := range r {
-		if amount < 0 || amount > 1<<31-1 {
-			return r, fmt.Errorf("resource: %s is %d; give 0 to %d", types.Name(i), amount, 1<<31-1)
+		if amount < 0 || amount > yarn.MaxAmount {
+			return r, fmt.Errorf("resource: %s is %d; give 0 to %d", types.Name(i), amount, yarn.MaxAmount)
 		}
 	}
 	return r, nil

@@ -28,6 +28,15 @@ type appPage struct {
 	Preempted   []preemption
 }
 
+// Scheduling is what the application's tags say of its gang and its time limit. Malformed tags say nothing.
+func (p appPage) Scheduling() yarn.SchedulingTags {
+	tags, _ := yarn.ParseTags(p.Report.Tags)
+	return tags
+}
+
+// Excerpt is the start of a message, in the units of the pages.
+func (appPage) Excerpt(message string) string { return excerpt(inPageUnits(message)) }
+
 // A timeline draws the lifetimes of containers on one time axis.
 type timeline struct {
 	From, To time.Time
@@ -98,7 +107,7 @@ func (p *Pages) redirectAttempt(w http.ResponseWriter, r *http.Request) {
 		p.render(func(*http.Request, viewer) (page, error) { return nil, err })(w, r)
 		return
 	}
-	http.Redirect(w, r, viewerOf(r).ToApp(id.App)+"#attempts", http.StatusFound)
+	http.Redirect(w, r, viewerOf(r).ToAttempt(id), http.StatusFound)
 }
 
 // A preemption is a preempted container, and the application that its diagnostics say it was preempted for.

@@ -2,6 +2,14 @@ package ui
 
 import "heddle/internal/yarn"
 
+// ToApp links to an application's page.
+func (v viewer) ToApp(id yarn.AppID) string { return v.To("/cluster/app/" + id.String()) }
+
+// ToContainer links to a container's page.
+func (v viewer) ToContainer(id yarn.ContainerID) string {
+	return v.To("/cluster/container/" + id.String())
+}
+
 // ToNode links to a node's page.
 func (v viewer) ToNode(id yarn.NodeID) string { return v.To("/cluster/node/" + id.String()) }
 

@@ -168,14 +168,6 @@ func (v viewer) To(path string, parameters ...string) string {
 	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
 }
 
-// ToApp links to an application's page.
-func (v viewer) ToApp(id yarn.AppID) string { return v.To("/cluster/app/" + id.String()) }
-
-// ToContainer links to a container's page.
-func (v viewer) ToContainer(id yarn.ContainerID) string {
-	return v.To("/cluster/container/" + id.String())
-}
-
 // A layout is the data of the header and footer, which every page has.
 type layout struct {
 	viewer
