@@ -1,24 +1,20 @@
 package identity
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/exec"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
+	"heddle/internal/auth/unixuser"
 	"heddle/internal/conf"
+	"heddle/internal/ttlcache"
 )
 
 const (
 	lookupTimeout = 10 * time.Second
-	maxUserName   = 256 // no system has longer ones, and the cache would keep them
+	cacheSize     = 10_000 // a bound is needed, since callers choose the names
 	// failureTTL is the longest that a failed look-up is remembered, so that users get their groups back soon after an outage.
 	failureTTL = 5 * time.Second
 )
@@ -53,7 +49,7 @@ func readGroupSettings(r *conf.Reader) groupSettings {
 // A groupMapping finds a user's groups. Hadoop: Groups.
 type groupMapping struct {
 	static map[string][]string
-	found  *cache[membership]
+	found  *ttlcache.Loader[membership]
 }
 
 // A membership is a user's groups.
@@ -64,7 +60,7 @@ type membership struct {
 
 // newGroupMapping never falls back on an answer that has expired, since the user may have left those groups.
 func newGroupMapping(s groupSettings, lookup provider, log *slog.Logger) *groupMapping {
-	return &groupMapping{static: s.static, found: newCache(func(user string) (membership, time.Duration) {
+	return &groupMapping{static: s.static, found: ttlcache.NewLoader(cacheSize, func(user string) (membership, time.Duration) {
 		groups, err := lookup(user)
 		switch {
 		case err != nil:
@@ -81,41 +77,17 @@ func (m *groupMapping) of(user string) membership {
 	if groups, ok := m.static[user]; ok {
 		return membership{groups: groups}
 	}
-	if user == "" || len(user) > maxUserName {
+	if user == "" || len(user) > unixuser.MaxName { // the cache would keep a long one
 		return membership{}
 	}
-	return m.found.get(user)
+	return m.found.Get(user)
 }
 
-// systemGroups asks id(1), because in a static binary os/user reads only
-// /etc/group, and would miss the users of SSSD, LDAP or NIS.
+// systemGroups gives a user who has no account no groups.
 func systemGroups(user string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "id", "--", user)
-	cmd.Env = append(os.Environ(), "LC_ALL=C")
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
-		err = nil // no such user, or a group without a name
+	account, err := unixuser.LookUp(user)
+	if errors.Is(err, unixuser.ErrUnknown) {
+		return nil, nil
 	}
-	return parseID(user, string(out)), cmp.Or(ctx.Err(), err)
-}
-
-var namedID = regexp.MustCompile(`[=,]\d+\(([^)]*)\)`)
-
-// parseID reads "uid=1(ann) gid=2(staff) groups=2(staff),3(domain users)". That
-// form, unlike the one of id -Gn, keeps a name with a space in one piece.
-func parseID(user, out string) []string {
-	account, memberships, _ := strings.Cut(out, " gid")
-	if strings.Trim(user, "+ 0123456789") == "" && !strings.HasSuffix(account, "("+user+")") {
-		return nil // id took the name for somebody else's number
-	}
-	var groups []string
-	for _, match := range namedID.FindAllStringSubmatch(memberships, -1) {
-		if !slices.Contains(groups, match[1]) {
-			groups = append(groups, match[1])
-		}
-	}
-	return groups
+	return account.GroupNames, err
 }

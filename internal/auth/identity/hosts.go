@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/ttlcache"
 )
 
 const addressTTL = 30 * time.Second
@@ -48,10 +49,10 @@ type resolution struct {
 	unknown   bool // no name server has answered, so it may have any
 }
 
-func (l hostList) includes(from netip.Addr, resolved *cache[resolution]) bool {
+func (l hostList) includes(from netip.Addr, resolved *ttlcache.Loader[resolution]) bool {
 	from = from.Unmap().WithZone("")
 	resolvesToCaller := func(host string) bool {
-		return slices.ContainsFunc(resolved.get(host).addresses, func(a netip.Addr) bool { return a.Unmap() == from })
+		return slices.ContainsFunc(resolved.Get(host).addresses, func(a netip.Addr) bool { return a.Unmap() == from })
 	}
 	return l.anywhere ||
 		slices.ContainsFunc(l.networks, func(n netip.Prefix) bool { return n.Contains(from) }) ||
@@ -59,12 +60,12 @@ func (l hostList) includes(from netip.Addr, resolved *cache[resolution]) bool {
 }
 
 // blocks is includes for a list of those who are shut out. It takes a host whose addresses are unknown to have all of them.
-func (l hostList) blocks(from netip.Addr, resolved *cache[resolution]) bool {
-	return l.includes(from, resolved) || slices.ContainsFunc(l.hosts, func(host string) bool { return resolved.get(host).unknown })
+func (l hostList) blocks(from netip.Addr, resolved *ttlcache.Loader[resolution]) bool {
+	return l.includes(from, resolved) || slices.ContainsFunc(l.hosts, func(host string) bool { return resolved.Get(host).unknown })
 }
 
-func newAddressCache(lookup func(string) ([]netip.Addr, error), log *slog.Logger) *cache[resolution] {
-	return newCache(func(host string) (resolution, time.Duration) {
+func newAddressCache(lookup func(string) ([]netip.Addr, error), log *slog.Logger) *ttlcache.Loader[resolution] {
+	return ttlcache.NewLoader(cacheSize, func(host string) (resolution, time.Duration) {
 		addresses, err := lookup(host)
 		if err == nil {
 			return resolution{addresses: addresses}, addressTTL

@@ -101,16 +101,6 @@ func TestGroupsExpire(t *testing.T) {
 	})
 }
 
-func TestParseID(t *testing.T) {
-	const out = "uid=7(ann) gid=20(staff) groups=5,30(domain admins),20(staff) context=u:r:t\n"
-	if got := parseID("ann", out); !slices.Equal(got, []string{"staff", "domain admins"}) {
-		t.Errorf("got %q", got)
-	}
-	if got := parseID("7", out); got != nil {
-		t.Errorf("the user named 7 got the groups of uid 7: %q", got)
-	}
-}
-
 func TestSystemGroups(t *testing.T) {
 	marker := filepath.Join(t.TempDir(), "ran")
 	for _, name := range []string{"--help", "x; touch " + marker, "$(touch " + marker + ")"} {

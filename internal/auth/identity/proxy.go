@@ -8,6 +8,7 @@ import (
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
+	"heddle/internal/ttlcache"
 	"heddle/internal/yarn"
 )
 
@@ -52,7 +53,7 @@ func (s Settings) WithOwnProxyRules(r *conf.Reader, prefix string) Settings {
 // proxyRules check impersonation. Hadoop: DefaultImpersonationProvider.
 type proxyRules struct {
 	rules     map[string]proxyRule
-	addresses *cache[resolution]
+	addresses *ttlcache.Loader[resolution]
 }
 
 func newProxyRules(rules map[string]proxyRule, lookup func(string) ([]netip.Addr, error), log *slog.Logger) *proxyRules {

@@ -11,6 +11,7 @@ import (
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
+	"heddle/internal/ttlcache"
 )
 
 // AuthorizationKey is the setting that switches service ACLs on.
@@ -93,7 +94,7 @@ func warnOfMisspellings(r *conf.Reader, service Service) {
 // ServiceACLs apply a Policy. They are safe for concurrent use. Hadoop: ServiceAuthorizationManager.
 type ServiceACLs struct {
 	policy    atomic.Pointer[Policy]
-	addresses *cache[resolution]
+	addresses *ttlcache.Loader[resolution]
 }
 
 // NewServiceACLs looks nothing up until it is asked.

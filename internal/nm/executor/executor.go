@@ -22,8 +22,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
+	"heddle/internal/auth/unixuser"
 	"heddle/internal/ttlcache"
 )
 
@@ -33,12 +32,13 @@ const (
 	failureTTL = 2 * time.Second
 )
 
+var errNoAccount = errors.New("it has no account on this node; add one, or see " + keyLimitUsers)
+
 // An Executor finds the users that containers run as. It is safe for concurrent use.
 type Executor struct {
 	settings Settings
 	lookUp   func(name string) (*User, error)
-	accounts *ttlcache.Cache[account]
-	loading  singleflight.Group
+	accounts *ttlcache.Loader[account]
 }
 
 type account struct {
@@ -48,7 +48,9 @@ type account struct {
 
 // New looks nothing up until it is asked.
 func New(settings Settings) *Executor {
-	return &Executor{settings: settings, lookUp: lookUpAccount, accounts: ttlcache.New[account](cachedAccounts)}
+	e := &Executor{settings: settings, lookUp: lookUpAccount}
+	e.accounts = ttlcache.NewLoader(cachedAccounts, e.loadAccount)
+	return e
 }
 
 // UserFor returns the Unix user who runs the containers of an application's owner, or nil if that is the node's own. It may
@@ -96,19 +98,27 @@ func (e *Executor) permittedUser(name string) (*User, error) {
 }
 
 func (e *Executor) account(name string) (*User, error) {
-	if cached, found := e.accounts.Get(name); found {
-		return cached.user, cached.err
+	found := e.accounts.Get(name)
+	return found.user, found.err
+}
+
+func (e *Executor) loadAccount(name string) (account, time.Duration) {
+	user, err := e.lookUp(name)
+	if err != nil {
+		return account{err: err}, failureTTL
 	}
-	user, err, _ := e.loading.Do(name, func() (any, error) {
-		user, err := e.lookUp(name)
-		ttl := e.settings.accountTTL
-		if err != nil {
-			ttl = failureTTL
-		}
-		e.accounts.Put(name, account{user, err}, ttl)
-		return user, err
-	})
-	return user.(*User), err
+	return account{user: user}, e.settings.accountTTL
+}
+
+func lookUpAccount(name string) (*User, error) {
+	found, err := unixuser.LookUp(name)
+	switch {
+	case errors.Is(err, unixuser.ErrUnknown):
+		return nil, errNoAccount
+	case err != nil:
+		return nil, err
+	}
+	return &User{Name: found.Name, UID: found.UID, GID: found.GID, Groups: found.Groups}, nil
 }
 
 // checkPermitted looks at the account's own name too, since a directory server may ignore case or know aliases.

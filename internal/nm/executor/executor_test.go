@@ -121,22 +121,6 @@ func TestAnAccountIsLookedUpOnce(t *testing.T) {
 	}
 }
 
-func TestTheOutputOfID(t *testing.T) {
-	for _, c := range []struct{ name, output, want string }{
-		{"ann", "uid=5(ann) gid=6(staff) groups=6(staff),7(domain users (eu)),8,9(a,b)\n", "&{ann 5 6 [6 7 8 9]}"},
-		{"ann", "uid=5(ann) gid=6 groups=6 context=unconfined_u:r:t:s0\n", "&{ann 5 6 [6]}"},
-		{"ann", "uid=5(ann) gid=6(staff)\n", "&{ann 5 6 []}"},
-		{"5", "uid=5(ann) gid=6(staff) groups=6(staff)\n", "no account"},
-		{"5", "uid=77(5) gid=6(staff) groups=6(staff)\n", "&{5 77 6 [6]}"},
-		{"ann", "uid=4294967295(ann) gid=6(staff)\n", "not valid"},
-		{"ann", "", "no account"},
-	} {
-		if got := fmt.Sprint(parseID(c.name, c.output)); !strings.Contains(got, c.want) {
-			t.Errorf("%+v: got %s", c, got)
-		}
-	}
-}
-
 func TestTheSystemsAccounts(t *testing.T) {
 	self, err := user.Current()
 	if err != nil {
@@ -163,15 +147,6 @@ func FuzzParseFile(f *testing.F) {
 					t.Errorf("%q has the value %q", key, value)
 				}
 			}
-		}
-	})
-}
-
-func FuzzParseID(f *testing.F) {
-	f.Add("ann", "uid=5(ann) gid=6(staff) groups=6(staff),7\n")
-	f.Fuzz(func(t *testing.T, name, output string) {
-		if found, err := parseID(name, output); err == nil && !strings.Contains(output, fmt.Sprintf("%d(%s)", found.UID, found.Name)) {
-			t.Errorf("got %+v", found)
 		}
 	})
 }
