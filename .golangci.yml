@@ -65,8 +65,14 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keystore,tlsconfig,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
-          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/keystore$, heddle/internal/pb/]
+          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keyvalue,bigendian,keystore,tlsconfig,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
+          allow:
+            - heddle/internal/yarn$
+            - heddle/internal/conf$
+            - heddle/internal/bom$
+            - heddle/internal/bigendian$
+            - heddle/internal/keystore$
+            - heddle/internal/pb/
           deny:
             - {pkg: heddle/, desc: a foundation imports only other foundations}
         pure:

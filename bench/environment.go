@@ -14,11 +14,11 @@ import (
 	"syscall"
 	"time"
 
-	"heddle/bench/load"
 	"heddle/e2e/harness"
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -91,7 +91,7 @@ func (c *candidate) timeTwoJobs(ctx context.Context, staging dfs.Dir, env *packe
 	for i := range took {
 		resource, err := upload(staging, env, marker)
 		syscall.Sync() // so that no earlier writing goes on meanwhile
-		if err := errors.Join(err, load.Sleep(ctx, settleTime)); err != nil {
+		if err := errors.Join(err, service.Sleep(ctx, settleTime)); err != nil {
 			return 0, 0, err
 		}
 		var note string

@@ -13,6 +13,7 @@ import (
 
 	"heddle/bench/load"
 	"heddle/e2e/harness"
+	"heddle/internal/service"
 )
 
 const (
@@ -140,7 +141,7 @@ func (p *pair) failOver(ctx context.Context, a *comparison) ([]figure, error) {
 	client := load.NewClient(p.addressesOf(p.active))
 	defer client.Close()
 	defer func() { _ = p.daemons[former].Thaw() }() // after an error, freezing it again would wait for ever
-	if err := errors.Join(p.daemons[former].Freeze(), load.Sleep(ctx, settleTime)); err != nil {
+	if err := errors.Join(p.daemons[former].Freeze(), service.Sleep(ctx, settleTime)); err != nil {
 		return nil, err
 	}
 	var serving time.Time
@@ -179,7 +180,7 @@ func awaitRest(ctx context.Context, pid int) error {
 	const look = 500 * time.Millisecond
 	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		before, beforeErr := cpuTime(pid)
-		sleepErr := load.Sleep(ctx, look)
+		sleepErr := service.Sleep(ctx, look)
 		after, afterErr := cpuTime(pid)
 		if after-before > look/10 {
 			pending = fmt.Errorf("process %d is still busy", pid)

@@ -17,6 +17,7 @@ import (
 	"heddle/internal/pb/field"
 	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -52,7 +53,7 @@ func history(ctx context.Context, s *session) error {
 	})
 	all := map[*candidate][]figure{}
 	a.inTurn(ctx, func(c *candidate) error {
-		if err := load.Sleep(ctx, settleTime); err != nil {
+		if err := service.Sleep(ctx, settleTime); err != nil {
 			return err
 		}
 		before, err := c.costSoFar()

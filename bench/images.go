@@ -15,8 +15,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sync/errgroup"
 
-	"heddle/bench/load"
 	"heddle/internal/registry/registrytest"
+	"heddle/internal/service"
 )
 
 const imageRow = "Launches from a cached image"
@@ -58,7 +58,7 @@ func imageLaunches(ctx context.Context, s *session) error {
 				continue
 			}
 			took, err := c.timeAppInImage(ctx, count, launchesAtOnce, image, program)
-			if err := errors.Join(err, load.Sleep(ctx, settleTime)); err != nil { // for the node to clean up
+			if err := errors.Join(err, service.Sleep(ctx, settleTime)); err != nil { // for the node to clean up
 				return nil, err
 			}
 			part := metric{name: imageRow + ": with " + program + ", part of the bare rate", unit: "%", least: 50, unranked: true}

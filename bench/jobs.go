@@ -17,6 +17,7 @@ import (
 	"heddle/bench/load"
 	"heddle/e2e/harness"
 	"heddle/internal/conf"
+	"heddle/internal/service"
 )
 
 // A job is a stock example, on local files.
@@ -44,7 +45,7 @@ func jobs(ctx context.Context, s *session) error {
 	for _, j := range stockJobs {
 		a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 			cmd, err := j.command(ctx, c.cluster)
-			if err = errors.Join(err, load.Sleep(ctx, settleTime)); err != nil {
+			if err = errors.Join(err, service.Sleep(ctx, settleTime)); err != nil {
 				return nil, err
 			}
 			used, err := a.meter(ctx, c, func() error { return j.run(cmd, c.Dir) })

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"heddle/bench/load"
+	"heddle/internal/service"
 )
 
 const ownersRow = "Launches as the owner"
@@ -36,7 +36,7 @@ func owners(ctx context.Context, s *session) error {
 		return err
 	})
 	all := a.alternate(ctx, func(c *candidate) ([]figure, error) {
-		if err := load.Sleep(ctx, settleTime); err != nil { // for the node to clean up
+		if err := service.Sleep(ctx, settleTime); err != nil { // for the node to clean up
 			return nil, err
 		}
 		took, err := c.timeApp(ctx, count, launchesAtOnce)

@@ -14,6 +14,7 @@ import (
 
 	"heddle/bench/load"
 	"heddle/client"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -103,7 +104,7 @@ func submit(ctx context.Context, s *session) error {
 		return err
 	}
 	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
-		if err := load.Sleep(ctx, settleTime); err != nil {
+		if err := service.Sleep(ctx, settleTime); err != nil {
 			return nil, err
 		}
 		var times []float64
@@ -123,7 +124,7 @@ func submit(ctx context.Context, s *session) error {
 // timeSmallApps runs one after another for d. A random pause before each keeps them out of step with the node's heartbeats.
 func (c *candidate) timeSmallApps(ctx context.Context, d, maxPause time.Duration) (times []float64, err error) {
 	for start := time.Now(); len(times) == 0 || time.Since(start) < d; {
-		if err := load.Sleep(ctx, rand.N(maxPause+1)); err != nil {
+		if err := service.Sleep(ctx, rand.N(maxPause+1)); err != nil {
 			return nil, err
 		}
 		took, err := c.timeApp(ctx, smallApp, smallApp)
@@ -186,7 +187,7 @@ func launches(ctx context.Context, s *session) error {
 		return err
 	})
 	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
-		if err := load.Sleep(ctx, settleTime); err != nil { // for the node to clean up
+		if err := service.Sleep(ctx, settleTime); err != nil { // for the node to clean up
 			return nil, err
 		}
 		bare, err := timeBare(ctx, count)

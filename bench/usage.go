@@ -17,6 +17,7 @@ import (
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/rest"
 	"heddle/internal/rm/store"
+	"heddle/internal/service"
 )
 
 // Each user works for some hours of every day, and in the next queue on the next day. So the year has every pair of the two.
@@ -52,7 +53,7 @@ func yearOfUsage(ctx context.Context, s *session) error {
 	})
 	all := map[*candidate][]figure{}
 	a.inTurn(ctx, func(c *candidate) error {
-		if err := load.Sleep(ctx, settleTime); err != nil {
+		if err := service.Sleep(ctx, settleTime); err != nil {
 			return err
 		}
 		before, err := c.costSoFar()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"heddle/internal/service"
 )
 
 const (
@@ -113,18 +115,8 @@ func Await(ctx context.Context, timeout time.Duration, try func() (pending, fail
 		if time.Since(start) > timeout {
 			return fmt.Errorf("after %v: %w", timeout, pending)
 		}
-		if err := Sleep(ctx, max(time.Millisecond, time.Since(start)/100)); err != nil {
+		if err := service.Sleep(ctx, max(time.Millisecond, time.Since(start)/100)); err != nil {
 			return err
 		}
-	}
-}
-
-// Sleep ends early, with an error, if ctx does.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -72,7 +73,7 @@ func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tall
 		began := time.Now()
 		granted, err := c.round(ctx)
 		if err == nil && 2*granted < c.shape.Nodes*c.shape.Slots {
-			err = Sleep(ctx, slowRound-time.Since(began))
+			err = service.Sleep(ctx, slowRound-time.Since(began))
 		}
 		if err != nil {
 			return Tally{}, err

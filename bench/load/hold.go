@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"heddle/internal/service"
 )
 
 const (
@@ -28,7 +30,7 @@ func (c *Cluster) Fill(ctx context.Context, containers int) error {
 		if _, err := c.startContainers(ctx); err != nil || c.audit.open >= containers {
 			return nil, err
 		}
-		return fmt.Errorf("%d of %d containers are granted", c.audit.open, containers), Sleep(ctx, fillPause)
+		return fmt.Errorf("%d of %d containers are granted", c.audit.open, containers), service.Sleep(ctx, fillPause)
 	})
 }
 

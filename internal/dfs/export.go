@@ -3,9 +3,9 @@ package dfs
 import (
 	"maps"
 	"regexp"
-	"slices"
 
 	"heddle/internal/conf"
+	"heddle/internal/keyvalue"
 )
 
 // Export gives the settings that a client passes to its AM, which say where its file systems are. They travel in a container's
@@ -32,11 +32,7 @@ func Values(c *conf.Config, prefixes ...string) map[string]string {
 // Import gives the settings for a process in a container: those that its client has exported, on top of its node's files.
 // Files that cannot be read are left out, since the exported settings are enough for most file systems.
 func Import(exported map[string]string) Settings {
-	var overrides []string
-	for _, name := range slices.Sorted(maps.Keys(exported)) {
-		overrides = append(overrides, name+"="+exported[name])
-	}
-	c, _ := conf.LoadReadable(conf.Dir(""), overrides)
+	c, _ := conf.LoadReadable(conf.Dir(""), keyvalue.Pairs(exported))
 	if c == nil {
 		c = conf.FromMap(exported)
 	}

@@ -43,7 +43,7 @@ func (p *Pool) GetTokens(ctx context.Context, credentials storage.Credentials, r
 
 // TokenService names a token of the server at host:port, as hadoop.security.token.service.use_ip says.
 func (s Settings) TokenService(ctx context.Context, address string) string {
-	return hdfs.New(s.hdfs).TokenService(ctx, address)
+	return s.hdfs.TokenService(ctx, address)
 }
 
 // fileSystemsOf returns each root once. A mount table stands for its mounts, unless only Hadoop's client can follow it.

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf16"
+
+	"heddle/internal/bigendian"
 )
 
 // A JKS or JCEKS file has a magic number, a version, a count, that many entries, and a digest keyed with the password.
@@ -39,46 +41,25 @@ type entry struct {
 	sealed       javaObject
 }
 
-// A decoder reads what Java's DataOutput writes. After a read past the end it returns zeros, and failed is set.
-type decoder struct {
-	rest   []byte
-	failed bool
-}
+// A decoder reads what Java's DataOutput writes.
+type decoder struct{ bigendian.Reader }
 
-func (d *decoder) bytes(n uint32) []byte {
-	if d.failed || uint64(n) > uint64(len(d.rest)) {
-		d.failed = true
-		return nil
-	}
-	taken := d.rest[:n]
-	d.rest = d.rest[n:]
-	return taken
-}
-
-func (d *decoder) number(size uint32) (n uint32) {
-	for _, b := range d.bytes(size) {
-		n = n<<8 | uint32(b)
-	}
-	return n
-}
-
-func (d *decoder) text() string { return string(d.bytes(d.number(2))) }
-func (d *decoder) blob() []byte { return d.bytes(d.number(4)) }
+func (d *decoder) text() string { return string(d.Bytes(d.Number(2))) }
 
 // parseJava checks the digest only if there is a password.
 func parseJava(data []byte, password string) ([]entry, error) {
-	d := &decoder{rest: data[len(jksMagic):]}
-	if d.number(4) != 2 { // the version since Java 1.2
+	d := &decoder{bigendian.Reader{Rest: data[len(jksMagic):]}}
+	if d.Number(4) != 2 { // the version since Java 1.2
 		return nil, errDamaged
 	}
 	var entries []entry
-	for count := d.number(4); count > 0 && !d.failed; count-- {
+	for count := d.Number(4); count > 0 && !d.Failed; count-- {
 		entries = append(entries, d.entry())
 	}
-	covered := data[:len(data)-len(d.rest)]
-	digest := d.bytes(sha1.Size)
+	covered := data[:len(data)-len(d.Rest)]
+	digest := d.Bytes(sha1.Size)
 	switch {
-	case d.failed:
+	case d.Failed:
 		return nil, errDamaged
 	case password != "" && !bytes.Equal(digest, sha1Of(utf16Bytes(password), []byte(digestSalt), covered)):
 		return nil, ErrPassword
@@ -88,24 +69,24 @@ func parseJava(data []byte, password string) ([]entry, error) {
 
 func (d *decoder) entry() entry {
 	var e entry
-	e.tag = d.number(4)
+	e.tag = d.Number(4)
 	e.alias = d.text()
-	d.bytes(8) // its date
+	d.Bytes(8) // its date
 	certificates := uint32(0)
 	switch e.tag {
 	case tagPrivateKey:
-		e.protectedKey = d.blob()
-		certificates = d.number(4)
+		e.protectedKey = d.Blob()
+		certificates = d.Number(4)
 	case tagCertificate:
 		certificates = 1
 	case tagSecret:
 		e.sealed = d.javaObject()
 	default:
-		d.failed = true
+		d.Failed = true
 	}
-	for ; certificates > 0 && !d.failed; certificates-- {
+	for ; certificates > 0 && !d.Failed; certificates-- {
 		d.text() // its type, X.509
-		e.certificates = append(e.certificates, d.blob())
+		e.certificates = append(e.certificates, d.Blob())
 	}
 	return e
 }

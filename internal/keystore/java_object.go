@@ -29,8 +29,8 @@ func (d *decoder) javaObject() javaObject {
 }
 
 func (d *decoder) expect(size, want uint32) {
-	if d.number(size) != want {
-		d.failed = true
+	if d.Number(size) != want {
+		d.Failed = true
 	}
 }
 
@@ -39,29 +39,29 @@ func (d *decoder) expect(size, want uint32) {
 func (d *decoder) classFields() (fields []string) {
 	const maxClasses = 4
 	for range maxClasses {
-		switch d.number(1) {
+		switch d.Number(1) {
 		case tcNull:
 			return fields
 		case tcReference:
-			d.bytes(4)
+			d.Bytes(4)
 			return fields
 		case tcClassDesc:
 			fields = append(d.classDescription(), fields...)
 		default:
-			d.failed = true
+			d.Failed = true
 		}
 	}
-	d.failed = true
+	d.Failed = true
 	return nil
 }
 
 func (d *decoder) classDescription() (fields []string) {
 	d.text()       // the name
-	d.bytes(8 + 1) // serialVersionUID and flags
-	for count := d.number(2); count > 0 && !d.failed; count-- {
-		d.bytes(1) // the type's code
+	d.Bytes(8 + 1) // serialVersionUID and flags
+	for count := d.Number(2); count > 0 && !d.Failed; count-- {
+		d.Bytes(1) // the type's code
 		fields = append(fields, d.text())
-		d.skipString(d.number(1)) // the type's name
+		d.skipString(d.Number(1)) // the type's name
 	}
 	d.expect(1, tcEndBlock)
 	return fields
@@ -69,13 +69,13 @@ func (d *decoder) classDescription() (fields []string) {
 
 // value returns nil for anything but a byte array.
 func (d *decoder) value() []byte {
-	code := d.number(1)
+	code := d.Number(1)
 	if code != tcArray {
 		d.skipString(code)
 		return nil
 	}
 	d.classFields()
-	return d.blob()
+	return d.Blob()
 }
 
 func (d *decoder) skipString(code uint32) {
@@ -83,9 +83,9 @@ func (d *decoder) skipString(code uint32) {
 	case tcString:
 		d.text()
 	case tcReference:
-		d.bytes(4)
+		d.Bytes(4)
 	case tcNull:
 	default:
-		d.failed = true
+		d.Failed = true
 	}
 }

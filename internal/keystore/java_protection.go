@@ -13,6 +13,8 @@ import (
 	"encoding/asn1"
 	"fmt"
 	"slices"
+
+	"heddle/internal/bigendian"
 )
 
 // The object identifiers of the JDK's own two ciphers for a key.
@@ -106,9 +108,9 @@ func unseal(sealed javaObject, password string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	d := &decoder{rest: plain}
+	d := &decoder{bigendian.Reader{Rest: plain}}
 	key, found := d.javaObject()["key"]
-	if d.failed || !found {
+	if d.Failed || !found {
 		return "", errDamaged
 	}
 	return string(key), nil

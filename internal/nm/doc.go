@@ -128,6 +128,7 @@
 //	ContainerRelaunch                    container.prepareRelaunch             container_relaunch.go
 //	DefaultContainerExecutor             launch.Start, launch.Process          launch/
 //	LinuxContainerExecutor               executor.Executor, executor.User      owners.go, executor/
+//	OCIContainerRuntime                  oci.Runtime, image.Store              images.go, oci/, image/
 //	ContainersMonitorImpl                limits.Monitor                        limits/
 //	NodeResourceMonitorImpl              limits.Monitor                        limits/
 //	LocalDirsHandlerService              diskManager, health.Checker           disks.go, health/, dirs/
@@ -137,7 +138,8 @@
 //	NMStateStoreService                  stateStore, journal.Journal           state_store.go, recovery.go, journal/
 //	AuxServices, ShuffleHandler          shuffle.Services                      shuffle/
 //	GpuDiscoverer, GpuResourceAllocator  gpu.Devices                           gpus.go, gpu/
-//	NodeLabelsProvider                   labelProvider                         node_label.go
+//	NodeLabelsProvider                   provider                              node_provider.go, node_label.go
+//	NodeAttributesProvider               provider                              node_provider.go, node_attributes.go
 //	NMWebServices                        rest.Serve                            web.go, rest/
 //
 // Packages space, which frees a full disk, and threads, which keeps the node alive at the process limit, have no

@@ -256,18 +256,18 @@ func (p *logPass) visitIfWanted(f LogFile) error {
 	return p.visit(f)
 }
 
-func (p *logPass) describeMissing() (describeMissing []error) {
+func (p *logPass) describeMissing() (missing []error) {
 	for _, id := range slices.SortedFunc(maps.Keys(p.missing), yarn.ContainerID.Compare) {
-		describeMissing = append(describeMissing, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
+		missing = append(missing, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
 	}
-	describeMissing = slices.Concat(describeMissing, p.gaps, p.unsearched)
+	missing = slices.Concat(missing, p.gaps, p.unsearched)
 	if p.checkIDGaps {
 		if err := p.describeIDGaps(); err != nil {
-			describeMissing = append(describeMissing, err)
+			missing = append(missing, err)
 		}
 	}
 	if !p.found && len(p.unwantedNames) > 0 {
-		describeMissing = append(describeMissing, fmt.Errorf("no file has such a name; there are %q", slices.Sorted(maps.Keys(p.unwantedNames))))
+		missing = append(missing, fmt.Errorf("no file has such a name; there are %q", slices.Sorted(maps.Keys(p.unwantedNames))))
 	}
-	return append(describeMissing, p.notes...)
+	return append(missing, p.notes...)
 }

@@ -3,14 +3,13 @@ package yarnclient
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"os"
 	"path"
-	"slices"
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/keyvalue"
 	"heddle/internal/logagg"
 	"heddle/internal/yarn"
 )
@@ -30,7 +29,7 @@ type Site struct {
 
 // LoadSite reads the files in a directory, if one is given, with settings on top.
 func LoadSite(dir string, settings map[string]string) (Site, error) {
-	c, err := conf.Load(dir, overrides(settings))
+	c, err := conf.Load(dir, keyvalue.Pairs(settings))
 	if err == nil {
 		c, err = c.With("hdfs-site.xml")
 	}
@@ -58,13 +57,6 @@ func LoadSite(dir string, settings map[string]string) (Site, error) {
 	}
 	s.Settings, err = ParseSettings(c)
 	return s, errors.Join(err, r.Err())
-}
-
-func overrides(settings map[string]string) (pairs []string) {
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		pairs = append(pairs, name+"="+settings[name])
-	}
-	return pairs
 }
 
 // Credentials are those with which this client uses file systems.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/crypto/cryptobyte"
+	"heddle/internal/bigendian"
 )
 
 // cachePath returns the file of the named ticket cache. With no name, it is the file of krb5.conf's default cache.
@@ -40,21 +40,21 @@ var errBadCache = errors.New("it is not a ticket cache, or is cut short")
 
 // parseCache reads version 3 or 4 of MIT's file format. Of several tickets for a service, it keeps the one that ends last.
 func parseCache(data []byte) (owner principal, tickets map[principal]*credential, err error) {
-	r := cacheReader{rest: data}
-	version := r.number(2)
+	r := cacheReader{bigendian.Reader{Rest: data}}
+	version := r.Number(2)
 	if version == 0x0504 {
-		r.bytes(r.number(2)) // the header
+		r.Bytes(r.Number(2)) // the header
 	} else if version != 0x0503 {
 		return owner, nil, errBadCache
 	}
 	owner = r.principal()
 	tickets = map[principal]*credential{}
-	for !r.rest.Empty() && !r.failed {
+	for len(r.Rest) > 0 && !r.Failed {
 		client := r.principal()
 		r.principal() // the service as it was asked for, perhaps without a realm
 		c, ticket := r.credential(version)
 		// The cache's own settings are stored as entries whose ticket is none.
-		if r.failed || client != owner || c.ticket.Unmarshal(ticket) != nil {
+		if r.Failed || client != owner || c.ticket.Unmarshal(ticket) != nil {
 			continue
 		}
 		c.service = principalOf(c.ticket.SName, c.ticket.Realm)
@@ -62,52 +62,35 @@ func parseCache(data []byte) (owner principal, tickets map[principal]*credential
 			tickets[c.service] = c
 		}
 	}
-	if r.failed {
+	if r.Failed {
 		return principal{}, nil, errBadCache
 	}
 	return owner, tickets, nil
 }
 
-// A cacheReader returns zero values once it has failed.
-type cacheReader struct {
-	rest   cryptobyte.String
-	failed bool
-}
+// A cacheReader reads the records of a ticket cache.
+type cacheReader struct{ bigendian.Reader }
 
-func (r *cacheReader) bytes(n int) (b []byte) {
-	r.failed = r.failed || !r.rest.ReadBytes(&b, n)
-	return b
-}
-
-func (r *cacheReader) number(size int) (n int) {
-	for _, b := range r.bytes(size) {
-		n = n<<8 | int(b)
-	}
-	return n
-}
-
-func (r *cacheReader) data() []byte { return r.bytes(r.number(4)) }
-
-func (r *cacheReader) time() time.Time { return time.Unix(int64(r.number(4)), 0) }
+func (r *cacheReader) time() time.Time { return time.Unix(int64(r.Number(4)), 0) }
 
 func (r *cacheReader) principal() principal {
-	r.number(4) // the name's type
-	count := r.number(4)
-	realm := string(r.data())
+	r.Number(4) // the name's type
+	count := r.Number(4)
+	realm := string(r.Blob())
 	var parts []string
-	for len(parts) < count && !r.failed {
-		parts = append(parts, string(r.data()))
+	for ; count > 0 && !r.Failed; count-- {
+		parts = append(parts, string(r.Blob()))
 	}
 	return principal{strings.Join(parts, "/"), realm}
 }
 
-func (r *cacheReader) credential(version int) (c *credential, ticket []byte) {
+func (r *cacheReader) credential(version uint32) (c *credential, ticket []byte) {
 	c = new(credential)
-	c.key.KeyType = int32(r.number(2))
+	c.key.KeyType = int32(r.Number(2))
 	if version == 0x0503 {
-		r.number(2) // the type again
+		r.Number(2) // the type again
 	}
-	c.key.KeyValue = r.data()
+	c.key.KeyValue = r.Blob()
 	authenticated := r.time()
 	start := r.time()
 	if start.Unix() == 0 {
@@ -115,14 +98,14 @@ func (r *cacheReader) credential(version int) (c *credential, ticket []byte) {
 	}
 	c.setLife(start, r.time())
 	c.renewUntil = r.time()
-	r.bytes(5)    // the flags
+	r.Bytes(5)    // the flags
 	for range 2 { // the addresses, and the authorization data
-		for n := r.number(4); n > 0 && !r.failed; n-- {
-			r.number(2)
-			r.data()
+		for n := r.Number(4); n > 0 && !r.Failed; n-- {
+			r.Number(2)
+			r.Blob()
 		}
 	}
-	ticket = r.data()
-	r.data() // the second ticket
+	ticket = r.Blob()
+	r.Blob() // the second ticket
 	return c, ticket
 }

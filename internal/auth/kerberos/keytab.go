@@ -8,6 +8,8 @@ import (
 
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"heddle/internal/keystore"
 )
 
 // everyHTTP, in the place of a principal, stands for each HTTP/ entry of a keytab.
@@ -31,7 +33,7 @@ type longTermKey struct {
 }
 
 func readKeytab(path string) ([]byte, error) {
-	data, err := readSmallFile(strings.TrimPrefix(path, "FILE:"))
+	data, err := keystore.ReadFile(strings.TrimPrefix(path, "FILE:"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the keytab: %w; check its path, and that this user may read it", err)
 	}

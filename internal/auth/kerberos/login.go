@@ -13,6 +13,8 @@ import (
 	"weak"
 
 	"github.com/jcmturner/gokrb5/v8/iana/flags"
+
+	"heddle/internal/keystore"
 )
 
 const (
@@ -157,7 +159,7 @@ func (l *Login) release() { <-l.lock }
 func (l *Login) ownTGS() principal { return ticketGrantingService(l.client.realm, l.client.realm) }
 
 func (l *Login) readCache() error {
-	data, err := readSmallFile(l.cache)
+	data, err := keystore.ReadFile(l.cache)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("there is no Kerberos ticket, since %s does not exist; run kinit, or name another cache in KRB5CCNAME", l.cache)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"heddle/internal/bom"
+	"heddle/internal/keystore"
 )
 
 // maxIncludes bounds the files of one configuration, which may include each other.
@@ -38,7 +39,10 @@ func (p *profile) readFile(path string) error {
 	if p.files > maxIncludes {
 		return fmt.Errorf("%s: over %d files are included; look for files that include each other", path, maxIncludes)
 	}
-	data, err := readSmallFile(path)
+	if path == os.DevNull {
+		return nil
+	}
+	data, err := keystore.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -112,21 +116,4 @@ func cleanValue(value string) string {
 		value, _, _ = strings.Cut(value, comment)
 	}
 	return strings.Trim(value, "\" \t")
-}
-
-// readSmallFile reads a keytab, a ticket cache or a configuration file.
-func readSmallFile(path string) ([]byte, error) {
-	const limit = 16 << 20
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case path == os.DevNull:
-		return nil, nil
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a plain file", path)
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%s is over %d MiB long", path, limit>>20)
-	}
-	return os.ReadFile(path)
 }

@@ -38,7 +38,7 @@ func (c *Client) GetToken(ctx context.Context, u yarn.URL, credentials storage.C
 	}
 	service := haPrefix + f.service.name
 	if !f.service.ha {
-		service = c.TokenService(ctx, f.service.addresses[0])
+		service = c.settings.TokenService(ctx, f.service.addresses[0])
 	}
 	var reply yarnpb.GetDelegationTokenResponseProto
 	err = f.nameNode.call(ctx, "getDelegationToken", &yarnpb.GetDelegationTokenRequestProto{Renewer: &renewer}, &reply)
@@ -112,9 +112,9 @@ func tokenToProto(t yarn.Token) *ipcpb.TokenProto {
 
 // TokenService names a token of the server at host:port as Hadoop's clients will look for it. A host that cannot be looked up
 // keeps its name. Hadoop: SecurityUtil.buildTokenService.
-func (c *Client) TokenService(ctx context.Context, address string) string {
-	if c.settings.security.serviceByIP {
-		if byIP, err := c.servicesByIP(ctx, address); err == nil {
+func (s Settings) TokenService(ctx context.Context, address string) string {
+	if s.security.serviceByIP {
+		if byIP, err := s.servicesByIP(ctx, address); err == nil {
 			return byIP[0]
 		}
 	}
@@ -122,9 +122,9 @@ func (c *Client) TokenService(ctx context.Context, address string) string {
 }
 
 // servicesByIP returns at least one ip:port. IPv4 comes first, as in Java.
-func (c *Client) servicesByIP(ctx context.Context, address string) ([]string, error) {
+func (s Settings) servicesByIP(ctx context.Context, address string) ([]string, error) {
 	host, port, _ := net.SplitHostPort(address) // it was made by JoinHostPort
-	ctx, cancel := context.WithTimeout(ctx, c.settings.connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.connectTimeout)
 	defer cancel()
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	if err == nil && len(ips) == 0 {
@@ -153,7 +153,7 @@ func (c *Client) selectToken(ctx context.Context, service nameservice, tokens []
 		return slices.ContainsFunc(services, func(s string) bool { return strings.EqualFold(s, t.Service) })
 	}
 	if len(tokens) > 0 && !slices.ContainsFunc(tokens, matches) && !service.ha {
-		byIP, err := c.servicesByIP(ctx, service.addresses[0])
+		byIP, err := c.settings.servicesByIP(ctx, service.addresses[0])
 		if err != nil {
 			return yarn.Token{}, err
 		}

@@ -5,21 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"heddle/internal/conf"
 )
-
-// deletionMarker is in the name of a directory that only waits to be deleted. Hadoop's nodes use the same marker, so
-// each kind of node clears what the other has left.
-const deletionMarker = "_DEL_"
-
-// nodeDirs are the folders that NodeManagers make in a local root. Nothing else in a root is ever deleted.
-var nodeDirs = []string{fileCache, userCache, imageCache, private}
 
 // ErrLocked is Lock's error for a root that another node has locked.
 var ErrLocked = errors.New("another NodeManager is using")
@@ -55,28 +45,4 @@ func Lock(root string) (release func(), err error) {
 		_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN) // closing is not enough while a child is between fork and exec
 		_ = dir.Close()
 	}, nil
-}
-
-// discardAll is Sweep for a root in which nothing is kept.
-func discardAll(root string) (paths []string, err error) {
-	for _, name := range nodeDirs {
-		path := filepath.Join(root, name)
-		err := os.Rename(path, fmt.Sprint(path, deletionMarker, time.Now().UnixNano()))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return discardedIn(root)
-}
-
-func discardedIn(root string) (paths []string, err error) {
-	entries, err := os.ReadDir(root)
-	for _, entry := range entries {
-		for _, name := range nodeDirs {
-			if strings.HasPrefix(entry.Name(), name+deletionMarker) {
-				paths = append(paths, filepath.Join(root, entry.Name()))
-			}
-		}
-	}
-	return paths, err
 }

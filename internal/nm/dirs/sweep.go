@@ -10,6 +10,13 @@ import (
 	"time"
 )
 
+// deletionMarker is in the name of a directory that only waits to be deleted. Hadoop's nodes use the same marker, so
+// each kind of node clears what the other has left.
+const deletionMarker = "_DEL_"
+
+// nodeDirs are the folders that NodeManagers make in a local root. Nothing else in a root is ever deleted.
+var nodeDirs = []string{fileCache, userCache, imageCache, private}
+
 // Kept is the set of paths in the local directories that a restarted node still needs. They are absolute.
 type Kept map[string]keepMode
 
@@ -87,3 +94,30 @@ func (k Kept) unwantedIn(dir string) (paths []string) {
 	}
 	return paths
 }
+
+// discardAll is Sweep for a root in which nothing is kept.
+func discardAll(root string) (paths []string, err error) {
+	for _, name := range nodeDirs {
+		path := filepath.Join(root, name)
+		err := os.Rename(path, asideName(path))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return discardedIn(root)
+}
+
+func discardedIn(root string) (paths []string, err error) {
+	entries, err := os.ReadDir(root)
+	for _, entry := range entries {
+		for _, name := range nodeDirs {
+			if strings.HasPrefix(entry.Name(), name+deletionMarker) {
+				paths = append(paths, filepath.Join(root, entry.Name()))
+			}
+		}
+	}
+	return paths, err
+}
+
+// asideName is a new name, in the same directory, for something that only waits to be deleted.
+func asideName(path string) string { return fmt.Sprint(path, deletionMarker, time.Now().UnixNano()) }

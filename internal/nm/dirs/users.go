@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -138,9 +137,6 @@ func MakeOwnedDir(dir string, user *executor.User) error {
 	}
 	return user.MakeDir(dir)
 }
-
-// asideName is a new name, in the same directory, for something that only waits to be deleted.
-func asideName(path string) string { return fmt.Sprint(path, deletionMarker, time.Now().UnixNano()) }
 
 // CheckShared returns why a root cannot hold several users' directories, and how to mend that. Each user must be able to reach
 // it, and none may be able to replace anything on the way. The root need not exist yet.

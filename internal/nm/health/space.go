@@ -37,17 +37,17 @@ func (s Space) BelowFloor() bool {
 // A SpaceReader reads one disk's current space.
 type SpaceReader func() (Space, error)
 
-func (s Settings) spaceOf(stat *unix.Statfs_t) (spaceOf Space) {
+func (s Settings) spaceOf(stat *unix.Statfs_t) (space Space) {
 	block := int64(stat.Bsize) //nolint:unconvert // its type differs between systems
-	spaceOf.Bytes, spaceOf.Setting = s.byteLevel(int64(stat.Bavail)*block, int64(stat.Blocks)*block)
+	space.Bytes, space.Setting = s.byteLevel(int64(stat.Bavail)*block, int64(stat.Blocks)*block)
 	if stat.Ffree <= stat.Files && stat.Files <= math.MaxInt64 {
-		spaceOf.Inodes = Level{Size: int64(stat.Files), Free: int64(stat.Ffree)}
+		space.Inodes = Level{Size: int64(stat.Files), Free: int64(stat.Ffree)}
 		if s.floor > 0 {
-			spaceOf.Inodes.Floor = min(inodeFloor, spaceOf.Inodes.Size/20)
-			spaceOf.Inodes.Recovery = 2 * spaceOf.Inodes.Floor
+			space.Inodes.Floor = min(inodeFloor, space.Inodes.Size/20)
+			space.Inodes.Recovery = 2 * space.Inodes.Floor
 		}
 	}
-	return spaceOf
+	return space
 }
 
 // byteLevel applies the stricter of the minimum of free space and the maximum utilization, and names its setting.

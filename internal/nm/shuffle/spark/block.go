@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"heddle/internal/nm/shuffle/appfiles"
 )
@@ -45,11 +46,13 @@ func shuffleBlocks(shuffle int32, maps []int64, partitions [][]int32, batch bool
 	return blocks, nil
 }
 
-var blockName = regexp.MustCompile(`^(rdd|shuffle)_(\d{1,9})_(\d{1,18})(?:_(\d{1,9})(?:_(\d{1,9}))?)?$`)
+var blockName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(rdd|shuffle)_(\d{1,9})_(\d{1,18})(?:_(\d{1,9})(?:_(\d{1,9}))?)?$`)
+})
 
 // parseBlock reads rdd_RDD_PARTITION, shuffle_SHUFFLE_MAP_PARTITION or shuffle_SHUFFLE_MAP_START_END.
 func parseBlock(name string) (block, error) {
-	m := blockName.FindStringSubmatch(name)
+	m := blockName().FindStringSubmatch(name)
 	if m == nil || (m[1] == "rdd") != (m[4] == "") {
 		return block{}, fmt.Errorf("%.100q is not the name of a shuffle block or a cached one", name)
 	}
