@@ -101,11 +101,11 @@ func (c *cluster) storedConf() string {
 	return version + "\n" + sortedProperties(c.t, properties)
 }
 
-func (c *cluster) javaSchedulerConf(version string, status int, args ...string) string {
+func (c *cluster) javaSchedulerConf(version string, args ...string) string {
 	c.t.Helper()
 	cmd, err := c.Java(c.t.Context(), version, "org.apache.hadoop.yarn.client.cli.SchedConfCLI", args...)
 	check(c.t, err)
-	return run(c.t, cmd, status)
+	return run(c.t, cmd, 0)
 }
 
 func (c *cluster) schedulerConf(status int, args ...string) string {
@@ -132,7 +132,7 @@ func TestSchedulerConfMatchesHadoops(t *testing.T) {
 		note := func(step string) { transcripts[kind] = append(transcripts[kind], step+"\n"+c.storedConf()) }
 		note("at the start")
 		for _, args := range queueLifeCycle {
-			wantMatch(t, c.javaSchedulerConf("3.4.1", 0, args...), `^Configuration changed successfully\.$`)
+			wantMatch(t, c.javaSchedulerConf("3.4.1", args...), `^Configuration changed successfully\.$`)
 			note(fmt.Sprint("Java's command: ", args))
 		}
 		for _, args := range queueLifeCycle {
@@ -149,10 +149,10 @@ func TestSchedulerConfMatchesHadoops(t *testing.T) {
 		c.noteAnswers(note)
 		wantMatch(t, c.rmadmin(255, "-refreshQueues"), `Scheduler configuration is mutable\. refreshQueues is not allowed`)
 		wantMatch(t, c.schedulerConf(255, "-remove", "root.none"), `Configuration change unsuccessful: (?s:.*)Queue root.none not found`)
-		wantMatch(t, c.javaSchedulerConf(harness.HadoopVersion, 0, "-getconf"), `<name>`+queuePrefix+`etl.capacity</name>`)
+		wantMatch(t, c.javaSchedulerConf(harness.HadoopVersion, "-getconf"), `<name>`+queuePrefix+`etl.capacity</name>`)
 		c.schedulerConf(0, "-update", "root.etl:state=STOPPED")
 		c.schedulerConf(0, "-remove", "root.etl", "-update", "root.default:capacity=100")
-		wantMatch(t, c.javaSchedulerConf(harness.HadoopVersion, 0, "-format"), `^Configuration under store successfully formatted\.$`)
+		wantMatch(t, c.javaSchedulerConf(harness.HadoopVersion, "-format"), `^Configuration under store successfully formatted\.$`)
 		_, formatted := c.askConf("GET ", "") // Hadoop's version starts again, and ours goes on
 		transcripts[kind] = append(transcripts[kind], sortedProperties(t, formatted))
 		c.Close()
@@ -210,7 +210,7 @@ func TestSchedulerConfOutlivesARestartAndAFailover(t *testing.T) {
 				}
 			}
 			for i, args := range queueLifeCycle {
-				c.javaSchedulerConf([]string{harness.HadoopVersion, "3.3.6"}[i/3], 0, args...)
+				c.javaSchedulerConf([]string{harness.HadoopVersion, "3.3.6"}[i/3], args...)
 				wantMatch(t, c.storedConf(), fmt.Sprintf(`"versionID":%d`, i+2))
 				if i%2 == 0 {
 					crash()

@@ -75,8 +75,9 @@ func (r *rig) wantVersion(version int) {
 	r.want(r.ask("GET scheduler-conf/version?user.name=ann", ""), http.StatusOK, fmt.Sprintf(`{"configversion":{"versionID":%d}}`, version))
 }
 
-func (r *rig) wantAdmits(queue string, admits bool) {
+func (r *rig) wantETLAdmits(admits bool) {
 	r.t.Helper()
+	const queue = "etl"
 	submission := r.submission(queue)
 	err := r.clients.Submit(as("ann"), submission)
 	synctest.Wait()
@@ -101,12 +102,12 @@ func TestAQueueIsAddedStoppedAndRemovedAcrossRestarts(t *testing.T) {
 			ok(t, os.WriteFile(filepath.Join(r.dir, CapacityFile), []byte("<garbled"), 0o600))
 			r = restart()
 			r.wantVersion(2)
-			r.wantAdmits("etl", true)
+			r.wantETLAdmits(true)
 
 			removal := confBody("remove root.etl", "update root.default capacity=100")
 			r.want(r.ask(changeConf, removal), http.StatusBadRequest, "while it is RUNNING")
 			r.changeQueues("update root.etl state=STOPPED")
-			r.wantAdmits("etl", false)
+			r.wantETLAdmits(false)
 			if recovery == "true" {
 				r.want(r.ask(changeConf, removal), http.StatusBadRequest, "while it has applications (1)")
 				_, err := r.clients.Kill(as("ann"), app.id, "")
@@ -134,10 +135,10 @@ func TestAClusterThatHasRunFromTheFileFollowsItUntilAChange(t *testing.T) {
 		edit(withDefaultAndETL())
 		r.want(r.ask("GET "+internalapi.PreviewRoute, ""), http.StatusOK, "root.etl")
 		ok(t, r.admin.RefreshQueues(as("ann")))
-		r.wantAdmits("etl", true)
+		r.wantETLAdmits(true)
 		edit(withDefaultAndETL("root.etl.state=STOPPED"))
 		restart()
-		r.wantAdmits("etl", false)
+		r.wantETLAdmits(false)
 		edit("<garbled")
 		restart()
 		r.wantVersion(3)
@@ -146,7 +147,7 @@ func TestAClusterThatHasRunFromTheFileFollowsItUntilAChange(t *testing.T) {
 		r.changeQueues("update root.etl state=RUNNING")
 		wantError(t, r.admin.RefreshQueues(as("ann")), "configuration is mutable")
 		restart()
-		r.wantAdmits("etl", true)
+		r.wantETLAdmits(true)
 	})
 }
 
@@ -234,14 +235,14 @@ func TestARollbackAndAFormatGiveWhatAStartWould(t *testing.T) {
 		r.want(r.ask("POST scheduler-conf/rollback?version=9", ""), http.StatusBadRequest, "no version 9")
 		r.want(r.ask("POST scheduler-conf/rollback", ""), http.StatusBadRequest, "name the version")
 		r.want(r.ask("POST scheduler-conf/rollback?version=1", ""), http.StatusOK)
-		r.wantAdmits("etl", true)
+		r.wantETLAdmits(true)
 		r.want(r.ask("GET scheduler-conf", ""), http.StatusOK, "!new", "!state")
 
 		r = restart()
 		r.want(r.ask("POST scheduler-conf/rollback?version=3", ""), http.StatusOK)
-		r.wantAdmits("etl", false)
+		r.wantETLAdmits(false)
 		r.want(r.ask("GET scheduler-conf/format", ""), http.StatusOK, "successfully formatted")
-		r.wantAdmits("etl", true)
+		r.wantETLAdmits(true)
 		r.wantVersion(6)
 
 		r.changeQueues("add root.busy capacity=10", "update root.default capacity=40", "update root.etl capacity=50")
@@ -255,7 +256,7 @@ func TestAChangeThatCannotBeStoredIsNotApplied(t *testing.T) {
 	withMutableRig(t, nil, withDefaultAndETL(), func(r *rig, _ func() *rig) {
 		ok(t, os.Truncate(r.settings.store.SchedulerConfPath(), 0))
 		r.want(r.ask(changeConf, confBody("update root.etl state=STOPPED")), http.StatusServiceUnavailable, "not in effect")
-		r.wantAdmits("etl", true)
+		r.wantETLAdmits(true)
 		r.wantVersion(1)
 	})
 }

@@ -93,6 +93,7 @@ func (m *manifest) putBack(ctx context.Context, tree destination, path string, e
 		return os.Mkdir(path, 0o700)
 	case fs.ModeSymlink:
 		return os.Symlink(entry.Target, path)
+	default:
 	}
 	file := &m.Files[entry.File]
 	if file.Sum == nil {

@@ -65,7 +65,7 @@ type queueRow struct {
 
 // Viewable gives nil in place of recent usage that the viewer may not see.
 func (r *queueRow) Viewable(u *sched.RecentUsage) *sched.RecentUsage {
-	if u == nil || !u.IsOf(r.viewer.User) && !r.mayViewUsageIn(u.UsedIn()) {
+	if u == nil || !u.IsOf(r.User) && !r.mayViewUsageIn(u.UsedIn()) {
 		return nil
 	}
 	return u

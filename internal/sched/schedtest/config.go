@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"heddle/internal/conf"
-	"heddle/internal/parallel"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -102,7 +101,6 @@ func (p *Player) start() {
 	settings, config, _, err := p.read()
 	check(err)
 	settings.Checked = true
-	settings.FirstMatch = parallel.First
 	p.s = sched.New(settings, config, 0)
 }
 
