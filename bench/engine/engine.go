@@ -58,7 +58,7 @@ func newRig(site, capacity map[string]string, shape load.Shape) (*Rig, error) {
 		return nil, err
 	}
 	engine := sched.ParseSettings(c.Reader(), nil)
-	engine.FirstMatch = parallel.First
+	engine.FirstMatch = new(parallel.Searcher[sched.Node]).First
 	scheduler := sched.New(engine, settings.Queues(), 0)
 	r := &Rig{s: scheduler, now: time.Unix(1, 0), random: rand.New(rand.NewPCG(1, 0))}
 	for i := range shape.Nodes {

@@ -2,16 +2,28 @@ package parallel
 
 import "testing"
 
-func TestFirstFindsTheLeastMatch(t *testing.T) {
+func upTo(count int) (next func() *int) {
+	given := 0
+	return func() *int {
+		if given == count {
+			return nil
+		}
+		given++
+		return new(given)
+	}
+}
+
+func TestFirstFindsTheEarliestMatch(t *testing.T) {
+	var s Searcher[int]
 	for _, goroutines := range []int{1, 2, 64} {
-		for _, count := range []int{0, 1, chunk, 20*chunk + 1} {
-			for want := 0; want <= count; want += 1 + want/8 {
-				if got := First(goroutines, count, func(i int) bool { return i >= want }); got != want {
-					t.Fatalf("%d goroutines among %d: got %d, want %d", goroutines, count, got, want)
+		for _, count := range []int{0, 1, chunk, 200*chunk + 1} {
+			for want := 1; want <= count; want += 1 + want/8 {
+				if got := s.First(goroutines, upTo(count), func(i *int) bool { return *i >= want }); got == nil || *got != want {
+					t.Fatalf("%d goroutines among %d did not find %d", goroutines, count, want)
 				}
 			}
-			if got := First(goroutines, count, func(int) bool { return false }); got != count {
-				t.Errorf("%d goroutines among %d without a match: got %d", goroutines, count, got)
+			if got := s.First(goroutines, upTo(count), func(*int) bool { return false }); got != nil {
+				t.Errorf("%d goroutines among %d without a match: got %d", goroutines, count, *got)
 			}
 		}
 	}

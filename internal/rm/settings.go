@@ -160,7 +160,7 @@ func parseSettings(c *conf.Config, queueFile string, forDaemon bool) (Settings, 
 		r.Fail("yarn.nm.liveness-monitor.expiry-interval-ms", "nodes would be lost between two heartbeats",
 			"raise it above "+prefix+"nodemanagers.heartbeat-interval-ms")
 	}
-	s.core.Sched.FirstMatch = parallel.First
+	s.core.Sched.FirstMatch = new(parallel.Searcher[sched.Node]).First
 	s.allocationFile = allocationFile(c)
 	s.allocationVersion = versionOf(s.allocationFile)
 	s.readMutable(r)

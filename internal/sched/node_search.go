@@ -41,39 +41,46 @@ func (q *nodeSearch) accepts(n *Node) bool {
 }
 
 // inIndex returns the emptiest node of an index that suits, or the fullest when packing.
-func (q *nodeSearch) inIndex(x *nodeIndex, kind listKind) (found *Node) {
-	if q.proposers != nil {
-		return q.proposers.search(q, x, kind)
-	}
-	q.eachWithRoom(x, kind, func(n *Node) (more bool) {
-		if q.suits(n) {
-			found = n
-		}
-		return found == nil
-	})
-	return found
-}
-
-// eachWithRoom visits the nodes of an index that have minFree, in the order of preference, for as long as visit wants more.
-func (q *nodeSearch) eachWithRoom(x *nodeIndex, kind listKind, visit func(*Node) (more bool)) {
-	i := len(x.buckets) - 1
-	step := -1
+func (q *nodeSearch) inIndex(x *nodeIndex, kind listKind) *Node {
+	nodes := nodeCursor{index: x, kind: kind, calc: q.nodes.calc, minFree: q.minFree, bucket: len(x.buckets) - 1, step: -1}
 	if q.pack {
-		i, _ = slices.BinarySearchFunc(x.buckets, q.minFree[yarn.Memory], func(b *bucket, memory int64) int {
+		nodes.bucket, _ = slices.BinarySearchFunc(x.buckets, q.minFree[yarn.Memory], func(b *bucket, memory int64) int {
 			return int(b.free[yarn.Memory] - memory)
 		})
-		step = 1
+		nodes.step = 1
 	}
-	for ; i >= 0 && i < len(x.buckets) && x.buckets[i].free[yarn.Memory] >= q.minFree[yarn.Memory]; i += step {
-		if !q.nodes.calc.fits(q.minFree, x.buckets[i].free) {
-			continue
-		}
-		for n := x.buckets[i].head; n != nil; n = n.links[kind].next {
-			if !visit(n) {
-				return
-			}
+	for checked := 0; checked < longSearch || q.proposers == nil; checked++ {
+		if n := nodes.next(); n == nil || q.suits(n) {
+			return n
 		}
 	}
+	return q.proposers.finish(*q, nodes)
+}
+
+// A nodeCursor goes through the nodes of an index that have minFree, bucket by bucket.
+type nodeCursor struct {
+	index        *nodeIndex
+	kind         listKind
+	calc         *calculator
+	minFree      yarn.Resource
+	bucket, step int   // the next bucket, and the direction
+	node         *Node // the next in the bucket before that one, or nil
+}
+
+// next returns nil after the last node.
+func (c *nodeCursor) next() *Node {
+	buckets := c.index.buckets
+	for ; c.node == nil; c.bucket += c.step {
+		if c.bucket < 0 || c.bucket >= len(buckets) || buckets[c.bucket].free[yarn.Memory] < c.minFree[yarn.Memory] {
+			return nil
+		}
+		if c.calc.fits(c.minFree, buckets[c.bucket].free) {
+			c.node = buckets[c.bucket].head
+		}
+	}
+	n := c.node
+	c.node = n.links[c.kind].next
+	return n
 }
 
 // nodeLocal returns a node of the requested host with the largest remaining count.

@@ -7,8 +7,7 @@ const longSearch = 256
 // would have found, so they change no decision. Hadoop's nearest equivalent is CapacityScheduler.AsyncScheduleThread.
 type proposers struct {
 	count      int
-	firstMatch func(threads, count int, matches func(i int) bool) int // Settings.FirstMatch
-	batch      []*Node
+	firstMatch func(threads int, next func() *Node, matches func(*Node) bool) *Node // Settings.FirstMatch
 }
 
 // newProposers returns nil if there is only one.
@@ -19,37 +18,7 @@ func newProposers(s *Scheduler) *proposers {
 	return &proposers{count: s.rules.Proposers, firstMatch: s.settings.FirstMatch}
 }
 
-// search is nodeSearch.inIndex. It checks the nodes in batches that grow, so that little is listed beyond the one that suits.
-func (p *proposers) search(q *nodeSearch, x *nodeIndex, kind listKind) (found *Node) {
-	checked := 0
-	q.eachWithRoom(x, kind, func(n *Node) (more bool) {
-		if checked < longSearch {
-			checked++
-			if q.suits(n) {
-				found = n
-			}
-			return found == nil
-		}
-		p.batch = append(p.batch, n)
-		if len(p.batch) == 4*checked {
-			checked += len(p.batch)
-			found = p.checkBatch(*q)
-		}
-		return found == nil
-	})
-	if len(p.batch) > 0 {
-		return p.checkBatch(*q)
-	}
-	return found
-}
-
-// checkBatch empties the batch. It takes a copy of the search, so that only a long one moves to the heap.
-func (p *proposers) checkBatch(q nodeSearch) (found *Node) {
-	batch := p.batch
-	if i := p.firstMatch(p.count, len(batch), func(i int) bool { return q.suits(batch[i]) }); i < len(batch) {
-		found = batch[i]
-	}
-	clear(batch)
-	p.batch = batch[:0]
-	return found
+// finish goes on with a long search. It takes copies, so that a short search allocates nothing.
+func (p *proposers) finish(q nodeSearch, rest nodeCursor) *Node {
+	return p.firstMatch(p.count, rest.next, q.suits)
 }

@@ -33,8 +33,8 @@ type Settings struct {
 	Proposers int    // 0 likewise
 	Pack      bool   // fill the fullest node first, instead of the emptiest
 
-	// FirstMatch is parallel.First, for the proposers. With nil, one thread searches.
-	FirstMatch func(threads, count int, matches func(i int) bool) int
+	// FirstMatch is parallel.Searcher.First, for the proposers. With nil, one thread searches.
+	FirstMatch func(threads int, next func() *Node, matches func(*Node) bool) *Node
 	// NewContainer gives a blank Container, so that it can lie inside the caller's own record. Nil allocates one.
 	NewContainer func() *Container
 	// Checked makes each grant verify its limits afresh, for Check to report.
