@@ -68,7 +68,10 @@ var applicationCommand = command{
 			verb:   changeApp("-movetoqueue", changeQueue),
 			needs:  "-queue",
 		},
-		{name: "-queue", values: "QUEUE", usage: "with -list: in this queue, or beneath it; with -movetoqueue: where to", check: notEmpty},
+		{
+			name: "-queue", values: "QUEUE", check: notEmpty,
+			usage: "with -list: in this queue, or beneath it; with -movetoqueue: where to",
+		},
 	},
 	hadoop: &hadoopRules{
 		unsupported: map[string][]string{

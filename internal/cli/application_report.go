@@ -12,10 +12,6 @@ import (
 
 const expiryLayout = "2006-01-02T15:04:05.000-0700"
 
-var logStatusNames = []string{
-	yarn.NotAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE",
-}
-
 // formatAppList lays out `application -list`. Hadoop: ApplicationCLI.listApplications.
 func formatAppList(f yarn.AppFilter, apps []yarn.AppReport) string {
 	const row = "%30s\t%20s\t%20s\t%10s\t%10s\t%18s\t%18s\t%15s\t%35s"
@@ -50,7 +46,7 @@ func formatAppReport(a yarn.AppReport) string {
 	p.field("AM Host", a.Host)
 	p.field("Aggregate Resource Allocation", fmt.Sprintf(seconds, a.Usage.MemorySeconds, a.Usage.VCoreSeconds))
 	p.field("Aggregate Resource Preempted", fmt.Sprintf(seconds, a.Usage.Preempted.MemorySeconds, a.Usage.Preempted.VCoreSeconds))
-	p.field("Log Aggregation Status", logStatusNames[uint(a.LogStatus)%uint(len(logStatusNames))])
+	p.field("Log Aggregation Status", a.LogStatus)
 	p.field("Diagnostics", paragraph(a.Diagnostics))
 	p.field("Unmanaged Application", a.Unmanaged)
 	p.field("Application Node Label Expression", a.LabelExpression())

@@ -12,6 +12,7 @@
 //	cluster                                      ClusterCLI
 //	logs                                         LogsCLI
 //	node                                         NodeCLI
+//	nodeattributes                               NodeAttributesCLI
 //	queue                                        QueueCLI
 //	rmadmin                                      RMAdminCLI and HAAdmin
 //	schedulerconf                                SchedConfCLI

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,11 @@ type commandLine struct {
 func (c *commandLine) has(flag string) bool {
 	_, given := c.given[flag]
 	return given
+}
+
+// among keeps those of the flags that are on the line.
+func (c *commandLine) among(flags ...string) []string {
+	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return !c.has(flag) })
 }
 
 // value returns a flag's first value that is not empty, or else "".

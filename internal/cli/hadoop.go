@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -107,7 +106,7 @@ func (c *commandLine) loadGenericConfig() (*conf.Config, error) {
 	var source configSource
 	var files []string
 	for _, path := range c.given["--conf"] {
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		if isFile(path) {
 			files = append(files, absolute(path))
 		} else {
 			source.dir = cmp.Or(source.dir, path)

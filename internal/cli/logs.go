@@ -202,8 +202,7 @@ func parseLogNames(c *commandLine) (wants func(string) bool, err error) {
 }
 
 func chooseLogPrinter(c *commandLine) (logPrinter, error) {
-	forms := slices.DeleteFunc([]string{"-f", "-out", "-show_container_log_info", "-show_application_log_info", "-list_nodes"},
-		func(flag string) bool { return !c.has(flag) })
+	forms := c.among("-f", "-out", "-show_container_log_info", "-show_application_log_info", "-list_nodes")
 	if c.has("-out") && c.has("--json") {
 		forms = append(forms, "--json")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"heddle/internal/rm/internalapi"
 	"heddle/internal/sched"
+	"heddle/internal/yarn"
 )
 
 // A moveJSON says whose applications a change of the queue file would place elsewhere. `check` and a dry run both show it.
@@ -35,7 +36,7 @@ func printMoves(out *strings.Builder, title string, moves []moveJSON) {
 	for _, m := range moves {
 		fmt.Fprintf(out, "  %s, naming %s: %s -> %s\n", m.who(), m.askedWords(), destinationWords(m.From), destinationWords(m.To))
 		if len(m.Applications) > 0 {
-			fmt.Fprintf(out, "    submitted so: %s\n", someOf(m.Applications))
+			fmt.Fprintf(out, "    submitted so: %s\n", yarn.SomeOf(m.Applications, listedApps))
 		}
 	}
 }

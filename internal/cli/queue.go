@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
-
-const rootQueue = "root"
 
 var queueCommand = command{
 	name:     "queue",
@@ -40,7 +39,7 @@ func findQueue(ctx context.Context, c *commandLine, query yarn.QueueQuery) (*yar
 func listQueues(ctx context.Context, c *commandLine) error {
 	query := yarn.QueueQuery{Name: c.value("-list"), Children: true}
 	if strings.EqualFold(query.Name, "all") {
-		query.Name = rootQueue
+		query.Name = sched.RootName
 		query.Recursive = true
 	}
 	parent, err := findQueue(ctx, c, query)

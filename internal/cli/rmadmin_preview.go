@@ -11,8 +11,12 @@ import (
 	"strings"
 
 	"heddle/internal/rm/internalapi"
+	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
+
+// listedApps is how many applications a preview names in one place.
+const listedApps = 10
 
 // previewQueues is `rmadmin -refreshQueues --dry-run`: it shows what a refresh would change.
 func previewQueues(ctx context.Context, c *commandLine) error {
@@ -29,11 +33,16 @@ func previewQueues(ctx context.Context, c *commandLine) error {
 			return err
 		}
 	}
+	return showPreview(ctx, c, settings, call, "refresh")
+}
+
+// showPreview makes the call of a dry run, and prints its answer. The noun is for describePreview.
+func showPreview(ctx context.Context, c *commandLine, settings yarnclient.Settings, call webCall, noun string) error {
 	var preview internalapi.Preview
 	if err := callWeb(ctx, c.config, settings, call, &preview); err != nil {
 		return err
 	}
-	return c.show(printable(describePreview(preview, "refresh")), newPreviewJSON(preview))
+	return c.show(printable(describePreview(preview, noun)), newPreviewJSON(preview))
 }
 
 func readCandidate(path string) ([]byte, error) {
@@ -47,15 +56,6 @@ func readCandidate(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than %d MiB; install it, and leave FILE out", path, internalapi.MaxCandidateBytes>>20)
 	}
 	return text, err
-}
-
-// someOf names the first few applications, and counts the rest.
-func someOf(apps []string) string {
-	const listed = 10
-	if len(apps) > listed {
-		return fmt.Sprintf("%s and %d more", strings.Join(apps[:listed], ", "), len(apps)-listed)
-	}
-	return strings.Join(apps, ", ")
 }
 
 // describePreview calls what is tried by the given noun.
@@ -80,7 +80,7 @@ func describePreview(preview internalapi.Preview, noun string) string {
 		}
 		table.Flush()
 		if len(q.Applications) > 0 {
-			fmt.Fprintf(&out, "  affects %s\n", someOf(q.Applications))
+			fmt.Fprintf(&out, "  affects %s\n", yarn.SomeOf(q.Applications, listedApps))
 		}
 	}
 	if len(preview.Queues) == 0 {

@@ -163,8 +163,8 @@ func (d *runDisplay) draw(p taskrun.Progress) {
 	if d.drawn != nil && time.Since(d.drawnAt) < redrawInterval {
 		return
 	}
-	width := d.width() - 1
-	text := taskCounts(p) + d.timeLeft(p) // a full line would wrap on some terminals
+	width := d.width() - 1 // a full line would wrap on some terminals
+	text := taskCounts(p) + d.timeLeft(p)
 	if cells := min(barCells, width-len(text)-len("[] ")); cells > 0 {
 		full := cells * (p.Done + p.Failed) / max(1, p.Waiting+p.Running+p.Done+p.Failed)
 		text = "[" + strings.Repeat("#", full) + strings.Repeat("-", cells-full) + "] " + text

@@ -21,7 +21,6 @@ const (
 	maxCopies       = 100_000
 	maxVCores       = 1 << 20
 	defaultMemoryMB = 1024
-	gpuType         = taskrun.GPUType
 
 	defaultGangTimeout = 2 * time.Minute
 )
@@ -54,7 +53,7 @@ var runOptions = []option{
 	{name: "--priority", values: "N", usage: "give the application priority N in its queue; higher goes first"},
 	{name: "--memory", values: "SIZE", usage: "give each task SIZE of memory, such as 512m or 2g (default 1024m)"},
 	{name: "--vcores", values: "N", usage: "give each task N vcores (default 1)"},
-	{name: "--gpus", values: "N", usage: "give each task N of " + gpuType},
+	{name: "--gpus", values: "N", usage: "give each task N of " + yarn.GPUName},
 	{name: "--host", values: "HOST", usage: "prefer the node HOST; may be repeated", check: notEmpty, repeats: true},
 	{name: "--rack", values: "RACK", usage: "prefer the nodes of RACK; may be repeated", check: notEmpty, repeats: true},
 	{name: "--parallel", values: "N", usage: "run at most N tasks at once (default as many as fit)"},
@@ -132,7 +131,7 @@ func parseJob(c *commandLine) (taskrun.Job, error) {
 }
 
 func checkJob(c *commandLine, job taskrun.Job) error {
-	sources := slices.DeleteFunc([]string{"--each", "-n", "--tasks"}, func(flag string) bool { return !c.has(flag) })
+	sources := c.among("--each", "-n", "--tasks")
 	switch {
 	case len(job.Command) == 0:
 		return usagef("no command to run; put it after --, as in: heddle run --local -- hostname")
@@ -168,11 +167,6 @@ func checkGang(c *commandLine, job taskrun.Job) error {
 	return nil
 }
 
-func exists(name string) bool {
-	_, err := os.Stat(name)
-	return err == nil
-}
-
 // isData reports whether name is a directory, or a file that is not executable.
 func isData(name string) bool {
 	info, err := os.Stat(name)
@@ -185,7 +179,7 @@ func parseTaskSize(c *commandLine) (client.Resources, error) {
 	gpus, errGPUs := c.count("--gpus", 0, 0, math.MaxInt32)
 	size := client.Resources{MemoryMB: memoryMB, VCores: vcores}
 	if gpus > 0 {
-		size.Custom = map[string]int{gpuType: gpus}
+		size.Custom = map[string]int{yarn.GPUName: gpus}
 	}
 	return size, errors.Join(errMemory, errVCores, errGPUs)
 }

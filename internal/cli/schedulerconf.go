@@ -59,7 +59,7 @@ A queue must be stopped before it is removed. -history, -rollback and --dry-run 
 var updateFlags = []string{"-add", "-remove", "-update", "-global"}
 
 func runSchedulerConf(ctx context.Context, c *commandLine) error {
-	verbs := slices.DeleteFunc([]string{"-getconf", "-format", "-history", "-rollback"}, func(flag string) bool { return !c.has(flag) })
+	verbs := c.among("-getconf", "-format", "-history", "-rollback")
 	if at := slices.IndexFunc(updateFlags, c.has); at >= 0 {
 		verbs = append(verbs, updateFlags[at])
 	}
@@ -95,11 +95,7 @@ func changeSchedulerConf(ctx context.Context, c *commandLine, settings yarnclien
 		call.method = http.MethodPost
 		call.route = internalapi.ConfPreviewRoute
 		call.query.Set("action", action)
-		var preview internalapi.Preview
-		if err := callWeb(ctx, c.config, settings, call, &preview); err != nil {
-			return err
-		}
-		return c.show(printable(describePreview(preview, "change")), newPreviewJSON(preview))
+		return showPreview(ctx, c, settings, call, "change")
 	}
 	return sendWeb(ctx, c.config, settings, call, func(host string, reply *http.Response) error {
 		if reply.StatusCode != http.StatusOK {

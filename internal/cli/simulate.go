@@ -140,10 +140,6 @@ func parseSeed(c *commandLine) (uint64, error) {
 // dropsSite reports whether B is a file with no yarn-site.xml beside it, while A has one. B would then also differ from A
 // in all of that file's settings, without the user noticing.
 func (s *simulation) dropsSite() bool {
-	isFile := func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && !info.IsDir()
-	}
 	hasSite := func(target string) bool {
 		if isFile(target) {
 			target = filepath.Dir(target)
@@ -219,7 +215,7 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 func (s *simulation) readStoredQueues(ctx context.Context, source history.Source) error {
 	target := conf.Dir(s.config.dir)
 	c, _, err := loadTarget(target, s.config.overrides)
-	if info, statErr := os.Stat(target); err != nil || statErr == nil && !info.IsDir() {
+	if err != nil || isFile(target) {
 		return err
 	}
 	if manager, _, _ := rm.ParseSettings(c); !manager.HasMutableQueues() { // prepare reports its mistakes

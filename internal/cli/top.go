@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"heddle/internal/rm/internalapi"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -156,7 +157,7 @@ func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (snaps
 		snapshot.uptime = time.Since(started)
 	}
 	filter := yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning}, Users: c.list("-users"), Types: c.list("-types")}
-	snapshot.queues = cmp.Or(strings.Join(c.list("-queues"), ","), rootQueue)
+	snapshot.queues = cmp.Or(strings.Join(c.list("-queues"), ","), sched.RootName)
 	var queues []*yarn.QueueReport
 	for name := range strings.SplitSeq(snapshot.queues, ",") {
 		q, err := findQueue(ctx, c, yarn.QueueQuery{Name: name, Children: c.has("-queues"), Recursive: true})
@@ -172,7 +173,7 @@ func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (snaps
 	}
 	snapshot.stats = totalStats(queues)
 	if len(queues) > 1 { // each of them may count the same free resources
-		root, err := findQueue(ctx, c, yarn.QueueQuery{Name: rootQueue})
+		root, err := findQueue(ctx, c, yarn.QueueQuery{Name: sched.RootName})
 		if err != nil {
 			return snapshot, err
 		}

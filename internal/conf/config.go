@@ -113,6 +113,15 @@ func (c *Config) With(file string) (*Config, error) {
 	return next.build(slices.Concat(c.entries, entries), c.usage), nil
 }
 
+// WithDefault returns a copy in which name has the value unless a file or an override sets it. References to
+// ${name} see the value too.
+func (c *Config) WithDefault(name, value string) *Config {
+	next := c.sources
+	next.base = map[string]string{name: value}
+	maps.Copy(next.base, c.base)
+	return next.build(c.entries, c.usage)
+}
+
 // Reload reads the same sources afresh, and leaves c as it is.
 func (c *Config) Reload() (*Config, error) { return completeOrNil(c.load(c.usage)) }
 

@@ -14,7 +14,7 @@ import (
 const maxExpansions = 20
 
 // variable matches the innermost ${name}.
-var variable = regexp.MustCompile(`\$\{[^}$ ]+\}`)
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}$ ]+\}`) })
 
 // expand replaces variables one at a time, and stops at the first that is
 // unknown. On a loop it returns text as it was. Hadoop: Configuration.substituteVars.
@@ -26,7 +26,7 @@ func expandWith(text string, lookUp func(name string) (string, bool)) (string, e
 	}
 	result := text
 	for range maxExpansions {
-		at := variable.FindStringIndex(result)
+		at := variable().FindStringIndex(result)
 		if at == nil {
 			return result, nil
 		}

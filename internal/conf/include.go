@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // include reads the rest of an xi:include element, and adds to parent the root
@@ -75,10 +76,12 @@ type entity struct{ text, href string }
 // these marks, a Unicode noncharacter, for parser.text to resolve.
 const entityMark = "\ufdd0"
 
-var entityDeclaration = regexp.MustCompile(`<!ENTITY\s+([^\s%]+)\s+(SYSTEM\s+)?("[^"]*"|'[^']*')`)
+var entityDeclaration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`<!ENTITY\s+([^\s%]+)\s+(SYSTEM\s+)?("[^"]*"|'[^']*')`)
+})
 
 func (s *stream) declare(doctype string) {
-	for _, m := range entityDeclaration.FindAllStringSubmatch(doctype, -1) {
+	for _, m := range entityDeclaration().FindAllStringSubmatch(doctype, -1) {
 		if s.entities == nil {
 			s.entities = map[string]entity{}
 			s.Entity = map[string]string{}

@@ -15,11 +15,18 @@ func (c *Config) Directory() string {
 
 // Snapshot returns every property, with its ${variables} expanded. No name counts as read.
 func (c *Config) Snapshot() map[string]string {
-	unrecorded := *c
-	unrecorded.usage = new(usage)
+	unrecorded := c.Unrecorded()
 	values := make(map[string]string, len(c.props))
 	for name, p := range c.props {
 		values[name], _ = unrecorded.expand(p.Value) // as in Lookup
 	}
 	return values
+}
+
+// Unrecorded returns a view of c whose look-ups do not count as reads. It is for a look at the settings of another program,
+// which Audit should go on treating as unused.
+func (c *Config) Unrecorded() *Config {
+	view := *c
+	view.usage = &usage{}
+	return &view
 }

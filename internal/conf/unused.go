@@ -48,7 +48,7 @@ func (c *Config) assess(p Property) assessment {
 	if slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }) {
 		return c.assessPerRM(p, name, ids)
 	}
-	if strings.EqualFold(c.value(rm+"ha.enabled"), "true") && failoverSettings.match(name) {
+	if c.isTrue(rm+"ha.enabled") && failoverSettings.match(name) {
 		return assessment{} // an error in the list of ids has kept it from being read
 	}
 	if v := c.assessConditional(p, name); v.Error != nil {

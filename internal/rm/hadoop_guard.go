@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"heddle/internal/rm/core"
@@ -15,6 +14,9 @@ import (
 	"heddle/internal/rm/store"
 	"heddle/internal/yarn"
 )
+
+// listedNames is how many applications or settings a message names.
+const listedNames = 3
 
 // GiveUpFlag lets the ResourceManager start without the live applications in Hadoop's store.
 const GiveUpFlag = "--give-up-hadoop-applications"
@@ -86,9 +88,10 @@ func (g *hadoopGuard) check(ctx context.Context, first bool, mark *store.HadoopM
 	case len(outdated) > 0 && !g.giveUp:
 		return nil, fmt.Errorf("the state is older than Hadoop's, in %v, where these have since ended or started another attempt: %s.\n"+
 			"To go on from Hadoop's, %s, and run as this user: %s\nTo have them run again, start once with %s",
-			from, someOf(outdated), g.settings.howToRemoveState(), g.settings.importCommand(), GiveUpFlag)
+			from, yarn.SomeOf(outdated, listedNames), g.settings.howToRemoveState(), g.settings.importCommand(), GiveUpFlag)
 	case len(live) > 0:
-		g.log.Warn("giving up Hadoop's live applications, whose containers will be killed", "count", len(live), "ids", someOf(live))
+		g.log.Warn("giving up Hadoop's live applications, whose containers will be killed",
+			"count", len(live), "ids", yarn.SomeOf(live, listedNames))
 	case first:
 		g.log.Info("Hadoop's store holds no live application, and nothing is taken from it", "store", from.String())
 	}
@@ -153,24 +156,17 @@ func knowsAttempt(app *core.StoredApp, t core.AttemptRecord) bool {
 	return at >= 0 && (app.Attempts[at].Number > t.Number || app.Attempts[at].AM.ID == t.AM.ID)
 }
 
-func someOf(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
 func (g *hadoopGuard) refusal(from *hadoopstore.Store, first bool, live []string) error {
 	if first {
 		return fmt.Errorf("there are live applications in Hadoop's state, in %v, and Heddle has no state of its own yet: %s.\n"+
 			"To keep them running, stop Hadoop's ResourceManager and run, as this user: %s\n"+
 			"To have them killed, or if Heddle has run them before and they have ended, start once with %s",
-			from, someOf(live), g.settings.importCommand(), GiveUpFlag)
+			from, yarn.SomeOf(live, listedNames), g.settings.importCommand(), GiveUpFlag)
 	}
 	return fmt.Errorf("there are live applications in Hadoop's state, in %v, that Hadoop has accepted since Heddle's state was made: %s.\n"+
 		"To keep them running in place of Heddle's own, %s, and run as this user: %s\n"+
-		"To have them killed, start once with %s", from, someOf(live), g.settings.howToRemoveState(), g.settings.importCommand(), GiveUpFlag)
+		"To have them killed, start once with %s",
+		from, yarn.SomeOf(live, listedNames), g.settings.howToRemoveState(), g.settings.importCommand(), GiveUpFlag)
 }
 
 // importCommand names the directory, since a daemon under systemd has another default than its user's shell.

@@ -15,6 +15,7 @@ import (
 	"heddle/internal/rm/schedconf"
 	"heddle/internal/rm/store"
 	"heddle/internal/sched"
+	"heddle/internal/yarn"
 )
 
 // QueuesFromFlag settles which queues a ResourceManager with a mutable configuration starts with. It takes a QueueSource.
@@ -283,7 +284,7 @@ func differences(a, b schedconf.Values) string {
 	for _, edit := range schedconf.Diff(a, b) {
 		keys = append(keys, edit.Key)
 	}
-	return someOf(keys)
+	return yarn.SomeOf(keys, listedNames)
 }
 
 // checkNoQueuesLeftBehind fails if the queues that were stored before failover was switched on differ from the queue file, from

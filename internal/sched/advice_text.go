@@ -2,37 +2,10 @@ package sched
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"heddle/internal/yarn"
 )
-
-// Cause says in words why the application waits. The caller has more to say of NoNodes and AMLaunching.
-func (a Advice) Cause() string {
-	used := a.format(a.Used)
-	if !a.Reserved.IsZero() {
-		used += fmt.Sprintf(" (of which %s is reserved)", a.format(a.Reserved))
-	}
-	text := a.cause(used, a.format(a.Asked), a.format(a.Limit)) + a.startSentence()
-	if a.Label != "" && a.Reason != EmptyPartition {
-		text += fmt.Sprintf(" It asks for the partition %q.", a.Label)
-	}
-	if a.Owed != nil {
-		text += a.owedSentence()
-	}
-	for _, level := range a.Recent {
-		text += level.sentence()
-	}
-	if a.Hopeless {
-		text += " Waiting will not help."
-	}
-	changed := func(r Remedy) bool { return r.Action == ChangeSettings }
-	if a.Setting != "" && !slices.ContainsFunc(a.Remedies, changed) {
-		text += " The setting is " + a.Setting + "."
-	}
-	return text
-}
 
 // WithRemedies is a cause followed by the remedies, as one paragraph.
 func WithRemedies(cause string, remedies []Remedy) string {
@@ -63,28 +36,6 @@ func (s *Scheduler) FormatCounted(r yarn.Resource) string {
 }
 
 func formatMemory(r yarn.Resource) string { return fmt.Sprintf("<memory:%d>", r[yarn.Memory]) }
-
-func (a Advice) owedSentence() string {
-	share := "guaranteed capacity"
-	if a.Owed.Fair {
-		share = "fair share"
-	}
-	format := a.format
-	if a.Owed.Share[yarn.VCores] == 0 {
-		format = formatMemory
-	}
-	var borrowers []string
-	for _, b := range a.Owed.Borrowers {
-		standing := fmt.Sprintf("%.0f%% of its own", 100*b.Fraction())
-		if b.Share.IsZero() {
-			standing = "with none of its own"
-		}
-		borrowed := b.Holds.Sub(b.Share).Max(yarn.Resource{})
-		borrowers = append(borrowers, fmt.Sprintf("%s has borrowed %s (%s)", b.Queue, format(borrowed), standing))
-	}
-	return fmt.Sprintf(" Queue %s is below its %s: it holds %s of %s (%.0f%%), while %s.",
-		a.Owed.Queue, share, format(a.Owed.Holds), format(a.Owed.Share), 100*a.Owed.Fraction(), strings.Join(borrowers, ", and "))
-}
 
 // describe says a remedy as an instruction.
 func (a Advice) describe(r Remedy) string {

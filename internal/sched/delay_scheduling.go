@@ -1,6 +1,10 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"heddle/internal/yarn"
+)
 
 // Delay scheduling lets an ask that names hosts decline other nodes for a while, in the hope that one of its own hosts
 // comes free. It accepts its racks once it has missed enough scheduling opportunities, and any node after a second
@@ -140,10 +144,7 @@ func (d *delayScheduler) planNextRelax(now time.Time) {
 		}
 		remaining := max(k.remainingDelay(thresholds, k.globalDelay.declinedLevel, now), 0)
 		wait := time.Duration(min(remaining*unit, float64(24*time.Hour)))
-		at := now.Add(wait + time.Millisecond) // the wait must exceed the threshold
-		if d.nextRelax.IsZero() || at.Before(d.nextRelax) {
-			d.nextRelax = at
-		}
+		d.nextRelax = yarn.Earliest(d.nextRelax, now.Add(wait+time.Millisecond)) // the wait must exceed the threshold
 	}
 	d.declined = waiting
 }

@@ -152,13 +152,14 @@
 //	Gangs                         gang*.go               nothing
 //	Backfill, expected starts     hold*.go, backfill.go  nothing
 //	Fair share with memory        recent_usage*.go       nothing
+//	The heddle.queue.* settings   queue_settings.go      nothing
 //	Time limits                   time_limit.go          nothing
 //	Node labels                   partition.go           RMNodeLabelsManager
 //	Non-exclusive partitions      non_exclusive.go       SchedulingMode.IGNORE_PARTITION_EXCLUSIVITY
 //	Placement constraints         constraint.go          PlacementConstraintsUtil
 //	Allocation tags               allocation_tags.go     AllocationTagsManager
 //	Why an application waits      explain*.go, wait.go   ActivitiesManager
-//	What would end the wait       advice*.go
+//	The wait in words, remedies   advice*.go             nothing
 //	What readers see of a queue   queue_view*.go         CSQueueInfoProvider, FSQueue.getQueueInfo
 //
 // The files for the two limits, delay scheduling, reservations and preemption hold the mechanism. The formulas are in

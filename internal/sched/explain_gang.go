@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"fmt"
 	"time"
 
 	"heddle/internal/yarn"
@@ -54,7 +53,7 @@ func (e *explainer) gangWait() Wait {
 		e.addAhead(&w, ahead)
 	}
 	if w.Start.IsZero() && w.Ahead != (yarn.AppID{}) && !g.estimate.IsZero() {
-		w.Start = latest(g.estimate, e.now)
+		w.Start = yarn.Latest(g.estimate, e.now)
 	}
 	return w
 }
@@ -95,7 +94,7 @@ func (e *explainer) expectedStart(h *hold) time.Time {
 	if h.start.IsZero() {
 		return time.Time{}
 	}
-	return latest(h.start, e.now)
+	return yarn.Latest(h.start, e.now)
 }
 
 func (e *explainer) addHold(w *Wait, h *hold) {
@@ -127,59 +126,4 @@ func (e *explainer) savedForOther() (w Wait) {
 		e.addAhead(&w, h)
 	}
 	return w
-}
-
-func formatStart(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
-
-func (a Advice) gangCause(used, asked, limit string) string {
-	gang := fmt.Sprintf("gang of %d containers, %s in all,", a.MaxCount, asked)
-	if a.Rack == yarn.RackRequired {
-		gang = fmt.Sprintf("gang of %d containers, %s in all on one rack,", a.MaxCount, asked)
-	}
-	switch {
-	case a.Reason == GangTooLarge && a.Setting != "":
-		return fmt.Sprintf("The %s can never fit: %s may hold at most %s. The largest gang that would fit has %d.",
-			gang, a.scope(), limit, a.Count)
-	case a.Reason == GangTooLarge:
-		return fmt.Sprintf("The %s does not fit on the nodes that it may use, even when they are idle. "+
-			"The largest gang that would fit has %d.", gang, a.Count)
-	}
-	text := fmt.Sprintf("The %s starts only when all of them fit.", gang)
-	if !a.Limit.IsZero() {
-		text += fmt.Sprintf(" Its limit has too little left: %s holds %s of at most %s.", a.scope(), used, limit)
-	}
-	switch {
-	case a.Ahead != (yarn.AppID{}) && !a.Start.IsZero():
-		return fmt.Sprintf("%s %s This one is expected to start by about %s.", text, a.savedFor(), formatStart(a.Start))
-	case a.Ahead != (yarn.AppID{}):
-		return text + " " + a.savedFor() + " This one has no expected start yet."
-	case a.Saving:
-		return text
-	case a.PassedOver:
-		return text + " It has no expected start, since it needs the room of long-running containers. " +
-			"Nothing is saved up for it until they end, so that other work can run."
-	case a.Crowded:
-		return text + " It has no expected start, since the ApplicationMasters of other waiting gangs hold part of what it needs."
-	}
-	return text + " It has no expected start, since other requests come first, or nodes that it needs send no heartbeats."
-}
-
-// savedFor says whose the hold is.
-func (a Advice) savedFor() string {
-	if a.AheadStart.IsZero() {
-		return fmt.Sprintf("Resources are being saved up for %v, which comes first and has no expected start.", a.aheadName)
-	}
-	return fmt.Sprintf("Resources are being saved up for %v, which comes first and is expected to start by %s.",
-		a.aheadName, formatStart(a.AheadStart))
-}
-
-// startSentence is for a request that has a hold.
-func (a Advice) startSentence() string {
-	switch {
-	case !a.Saving || a.Ahead != (yarn.AppID{}):
-		return ""
-	case a.Start.IsZero():
-		return " Resources are being saved up for it. It has no expected start, since it waits for containers that have no time limit."
-	}
-	return fmt.Sprintf(" Resources are being saved up for it, and it is expected to start by %s.", formatStart(a.Start))
 }

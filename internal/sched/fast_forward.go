@@ -1,6 +1,10 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"heddle/internal/yarn"
+)
 
 // A FastForward lets a simulation leave out the periodic work that would only repeat itself: rounds of preemption,
 // rechecks of blocked AMs and, in heartbeat mode, the nodes' heartbeats. Each of those, once it has run since the last
@@ -40,22 +44,17 @@ func (f *FastForward) Observe(now time.Time, changed bool) (changedAt time.Time)
 
 // Wake is when the next periodic work is due that may change something, or the zero time.
 func (f *FastForward) Wake(now time.Time) (wake time.Time) {
-	consider := func(at time.Time) {
-		if wake.IsZero() || !at.IsZero() && at.Before(wake) {
-			wake = at
-		}
-	}
 	if g, ams := f.s.global, &f.s.blockedAMs; g != nil && len(ams.apps) > 0 {
 		if !f.ranSinceChange(ams.nextCheck, ams.interval) || !g.delay.nextRelax.IsZero() { // each pass counts toward a locality delay
-			consider(ams.nextCheck)
+			wake = yarn.Earliest(wake, ams.nextCheck)
 		}
 	}
 	if m, interval := &f.s.preemption, f.s.Preemption().Interval; interval > 0 {
 		timedOut := !m.nextTimeout.IsZero() && !m.nextTimeout.After(now)
 		if timedOut || len(m.claims.all) > 0 || m.resumeAt != nil || !f.ranSinceChange(m.nextRegular, interval) {
-			consider(m.nextRound)
+			wake = yarn.Earliest(wake, m.nextRound)
 		} else {
-			consider(m.nextTimeout)
+			wake = yarn.Earliest(wake, m.nextTimeout)
 		}
 	}
 	return wake
@@ -106,11 +105,7 @@ func (f *FastForward) AppendMissed(counts []int) []int {
 func (f *FastForward) SkipHeartbeats(count int) {
 	ams := &f.s.blockedAMs
 	ams.nextCheck = ams.nextCheck.Add(time.Duration(count) * ams.interval)
-	for _, p := range f.s.partitions {
-		for bit := range p.reservedSizes.bits() {
-			for n := p.reserved[bit].head; n != nil; n = n.links[inReserved].next {
-				n.reservation.ask.ReReservations += count
-			}
-		}
+	for n := range reservedNodes(f.s.partitions) {
+		n.reservation.ask.ReReservations += count
 	}
 }

@@ -1,6 +1,10 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"heddle/internal/yarn"
+)
 
 // A budget bounds the time that planning takes from the event loop, on a cluster where something changes in every turn.
 // It counts the nodes and containers that are visited, and reads no clock.
@@ -20,7 +24,7 @@ func (gs *gangScheduler) isOverBudget() bool {
 	b := &gs.budget
 	now := gs.holds.now
 	if b.visits > 0 {
-		b.paidUntil = latest(b.paidUntil, now).Add(time.Duration(b.visits) * visitCost)
+		b.paidUntil = yarn.Latest(b.paidUntil, now).Add(time.Duration(b.visits) * visitCost)
 		b.visits = 0
 		if b.paidUntil.Sub(now) > maxDebt {
 			b.resumeAt = b.paidUntil
@@ -29,6 +33,6 @@ func (gs *gangScheduler) isOverBudget() bool {
 	if !now.Before(b.resumeAt) {
 		return false
 	}
-	gs.recheckAt = earliest(gs.recheckAt, b.resumeAt)
+	gs.recheckAt = yarn.Earliest(gs.recheckAt, b.resumeAt)
 	return true
 }

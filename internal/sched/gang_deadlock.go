@@ -53,7 +53,7 @@ func (gs *gangScheduler) crowdedBy(k *Ask) *gang {
 	gs.budget.visits += len(gs.waiting)
 	for _, g := range gs.waiting {
 		if end := g.formingEnd(gs.holds.now); !end.IsZero() && gs.mightNotFit(g, k) {
-			gs.recheckAt = earliest(gs.recheckAt, end)
+			gs.recheckAt = yarn.Earliest(gs.recheckAt, end)
 			return g
 		}
 		if !g.isReady() || !slices.Contains(g.partitions, k.account.Partition) {
@@ -109,7 +109,7 @@ func (gs *gangScheduler) breakDeadlock(containers ContainerRegistry) {
 	var oldest *gang
 	for _, g := range gs.waiting {
 		if end := g.formingEnd(gs.holds.now); !end.IsZero() {
-			gs.recheckAt = earliest(gs.recheckAt, end)
+			gs.recheckAt = yarn.Earliest(gs.recheckAt, end)
 			return
 		}
 		switch {

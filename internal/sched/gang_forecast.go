@@ -70,13 +70,13 @@ func (gs *gangScheduler) forecastBehind(h *hold, line []*gang) {
 		}
 	}
 	isShort := func(l limit) bool { return !gs.calc.fits(l.need, gs.available(&l).Add(freed[l.account])) }
-	at := latest(h.start, gs.holds.now)
+	at := yarn.Latest(h.start, gs.holds.now)
 	for _, g := range slices.Insert(line, 0, h.gang) {
 		for ; slices.ContainsFunc(g.limits, isShort); endings = endings[1:] {
 			if len(endings) == 0 {
 				return
 			}
-			at = latest(at, endings[0].at)
+			at = yarn.Latest(at, endings[0].at)
 			free(endings[0].account, endings[0].amount)
 		}
 		g.estimate = at
@@ -113,7 +113,7 @@ func (gs *gangScheduler) listEndings() (endings []ending) {
 func (g *gang) endingsFrom(start time.Time) (endings []ending) {
 	end := g.app.deadline
 	if g.app.timeLimit > 0 {
-		end = earliest(end, start.Add(g.app.timeLimit))
+		end = yarn.Earliest(end, start.Add(g.app.timeLimit))
 	}
 	if end.IsZero() {
 		return nil
@@ -122,7 +122,7 @@ func (g *gang) endingsFrom(start time.Time) (endings []ending) {
 		endings = append(endings, ending{end, p.account, p.size.Times(int64(p.count))})
 	}
 	if am := g.app.am; am != nil && !g.largeAsk {
-		endings = append(endings, ending{earliest(g.app.deadline, end.Add(amExitTime)), am.account, am.Size})
+		endings = append(endings, ending{yarn.Earliest(g.app.deadline, end.Add(amExitTime)), am.account, am.Size})
 	}
 	return endings
 }

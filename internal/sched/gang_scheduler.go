@@ -54,10 +54,10 @@ func (gs *gangScheduler) isIdle() bool {
 
 // wake says when there will be work even if nothing happens, or gives the zero time.
 func (gs *gangScheduler) wake() time.Time {
-	wake := earliest(gs.recheckAt, gs.giveUpWake())
+	wake := yarn.Earliest(gs.recheckAt, gs.giveUpWake())
 	for _, h := range gs.holds.list {
 		if at := h.nextTimeout(); at.After(gs.holds.now) {
-			wake = earliest(wake, at)
+			wake = yarn.Earliest(wake, at)
 		}
 	}
 	return wake
@@ -70,7 +70,7 @@ func (h *hold) nextTimeout() time.Time {
 		timeout = stallAt
 	}
 	if (!h.promised || len(h.guests) > 0) && h.start.After(h.seenTime) {
-		timeout = earliest(timeout, h.start)
+		timeout = yarn.Earliest(timeout, h.start)
 	}
 	return timeout
 }

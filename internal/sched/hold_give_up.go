@@ -111,11 +111,11 @@ func (gs *gangScheduler) giveUpWake() (wake time.Time) {
 			continue
 		}
 		if h.searchOwed && h.nextSearch.After(gs.holds.now) {
-			wake = earliest(wake, h.nextSearch)
+			wake = yarn.Earliest(wake, h.nextSearch)
 		}
 		for _, at := range [...]time.Time{h.fruitlessAt(), h.since.Add(guaranteeTime)} {
 			if at.After(gs.holds.now) {
-				wake = earliest(wake, at)
+				wake = yarn.Earliest(wake, at)
 			}
 		}
 	}
@@ -250,7 +250,7 @@ func (gs *gangScheduler) forgetNearEnds() {
 			c.seemedToEnd = true
 			t.remove(c)
 		} else if !due.IsZero() {
-			t.nextNear = earliest(t.nextNear, latest(due.Add(-nearTime), now.Add(time.Minute)))
+			t.nextNear = yarn.Earliest(t.nextNear, yarn.Latest(due.Add(-nearTime), now.Add(time.Minute)))
 		}
 	}
 	gs.holds.changes++

@@ -44,7 +44,7 @@ type Rules struct {
 
 // A Policy gives order, limits and locality rules. It reads the engine's exported fields, and changes the engine only
 // through AddQueue, RemoveQueue, Activate, InvalidateLimits, Account.MaxCapacity, Ask.HeartbeatDelay and the Policy fields.
-// It may be a Partitioner, a Preemptor, a UsagePolicy and PlacementRules too.
+// It may be a Partitioner, a Preemptor, a UsagePolicy, an Adviser, a Declarer, a TickTimer and PlacementRules too.
 type Policy interface {
 	AdmissionPolicy
 	SharingPolicy

@@ -109,7 +109,7 @@ func (s *Scheduler) Preempt(now time.Time, containers ContainerRegistry) (observ
 	if s.holds.version() != version {
 		return observed, now
 	}
-	return observed, earliest(wake, earliest(s.gangs.recheckAt, s.gangs.giveUpWake()))
+	return observed, yarn.Earliest(wake, yarn.Earliest(s.gangs.recheckAt, s.gangs.giveUpWake()))
 }
 
 func (s *Scheduler) runPreemption(now time.Time, containers ContainerRegistry) (observed int, wake time.Time) {
@@ -162,8 +162,8 @@ func (m *preemptionMonitor) wake() time.Time {
 // so that the engine knows when a round may next decide otherwise.
 func (r *PreemptionRound) HasLasted(since time.Time, timeout time.Duration) bool {
 	end := since.Add(timeout)
-	if m := r.monitor; end.After(r.Now) && (m.nextTimeout.IsZero() || end.Before(m.nextTimeout)) {
-		m.nextTimeout = end
+	if end.After(r.Now) {
+		r.monitor.nextTimeout = yarn.Earliest(r.monitor.nextTimeout, end)
 	}
 	return !end.After(r.Now)
 }

@@ -96,7 +96,7 @@ func (r *PreemptionRound) tryGang(g *gang, needsVictim bool, search func()) (com
 	var due time.Time
 	for _, cl := range trial.claims {
 		claimed[cl.node] = claimed[cl.node].Add(cl.size)
-		due = latest(due, cl.due)
+		due = yarn.Latest(due, cl.due)
 		needsVictim = needsVictim && len(cl.victims) == 0
 	}
 	room := func(n *Node) yarn.Resource { return claimed[n] }

@@ -408,9 +408,7 @@ func (r *PreemptionRound) addClaim(selector CandidateSelector, cl *preemptionCla
 	}
 	for _, c := range cl.allVictims() {
 		r.chosen[c] = true
-		if due := r.monitor.markedAt.since(c, r.Now).Add(wait); due.After(cl.due) {
-			cl.due = due
-		}
+		cl.due = yarn.Latest(cl.due, r.monitor.markedAt.since(c, r.Now).Add(wait))
 	}
 	r.claimed[cl.ask]++
 	r.project(cl.ask.account, cl.size, cl.ask.AM, 1)

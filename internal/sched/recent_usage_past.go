@@ -42,7 +42,7 @@ func (p *PastUsage) Since() time.Time {
 
 // Add counts the resource-seconds that a user had in a leaf between two times. They are taken as spread evenly.
 func (p *PastUsage) Add(leaf, user string, from, to time.Time, seconds [yarn.Dimensions]float64) {
-	to = earliest(to, p.now)
+	to = yarn.Earliest(to, p.now)
 	name := memberName{name: user, isUser: true}
 	for path := leaf; path != ""; {
 		if g := p.groups[path]; g != nil && p.now.Sub(to) <= halfLivesKept*g.halfLife {

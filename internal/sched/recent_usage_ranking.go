@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"heddle/internal/yarn"
 )
 
 // beginTurn comes before any grant at a new time.
@@ -20,7 +22,7 @@ func (o *usageOrder) beginTurn(now time.Time) {
 		o.nextRank = due.Add(max(rankInterval, due.Sub(o.changedAt)/quietParts))
 	}
 	if slices.ContainsFunc(o.changed, o.hasChanged) {
-		due = latest(due, now.Add(-time.Duration(now.Nanosecond())))
+		due = yarn.Latest(due, now.Add(-time.Duration(now.Nanosecond())))
 	}
 	if due.After(o.rankedAt) {
 		o.rankedAt = due
@@ -41,7 +43,7 @@ func (o *usageOrder) settle() {
 		r.changed = false
 		if o.hasChanged(r) {
 			o.changedAt = o.now
-			o.nextRank = earliest(o.nextRank, o.now.Add(rankInterval))
+			o.nextRank = yarn.Earliest(o.nextRank, o.now.Add(rankInterval))
 		}
 		held, containers, waiting := r.current(&o.s.calc)
 		if held != r.held {

@@ -10,7 +10,7 @@ import (
 // Hadoop: AbstractYarnScheduler.
 //
 // Its exported methods validate a call and pass it to the parts below. A part holds only the other parts that it
-// uses. The one call back into the Scheduler is preemptionMonitor.ensureLimits.
+// uses. Only preemptionMonitor.ensureLimits and the usageOrder call back into the Scheduler.
 type Scheduler struct {
 	settings Settings
 	policy   Policy
@@ -109,6 +109,10 @@ func (s *Scheduler) buildParts(epoch int64) {
 // Settings returns what the scheduler was made with.
 func (s *Scheduler) Settings() Settings { return s.settings }
 
+// SetMaxPriority changes the cap on the priorities that are asked for from here on. Applications keep those that they have.
+// Hadoop: AbstractYarnScheduler.setClusterMaxPriority.
+func (s *Scheduler) SetMaxPriority(priority int32) { s.settings.MaxPriority = priority }
+
 // Rules returns the policy's rules, as the settings have overridden them.
 func (s *Scheduler) Rules() Rules { return s.rules }
 
@@ -152,13 +156,13 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 		}
 	}
 	if byUsage != nil {
-		wake = earliest(wake, byUsage.endTurn())
+		wake = yarn.Earliest(wake, byUsage.endTurn())
 	}
 	if !s.gangs.isIdle() {
 		if !s.preemption.fastForwarded { // a simulation shows no estimates
 			s.gangs.forecast(s.partitions)
 		}
-		wake = earliest(wake, s.gangs.wake())
+		wake = yarn.Earliest(wake, s.gangs.wake())
 	}
 	return s.committer.grants, wake
 }

@@ -67,22 +67,7 @@ func (s *Scheduler) LatestDeadline(app *App) time.Time {
 	if h == nil || h.ended || h.start.IsZero() {
 		return time.Time{}
 	}
-	return latest(h.start, app.deadline)
-}
-
-// earliest and latest take the zero time to mean none.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
+	return yarn.Latest(h.start, app.deadline)
 }
 
 // endsBy reports whether a container that is granted now is due to end by a time.
@@ -98,12 +83,12 @@ func (t *timing) diesBy(by time.Time) bool { return !t.deadline.IsZero() && !t.d
 // update works out when the lease is due. An AM has no time limit of its own, but is expected to end soon after its tasks.
 func (l *lease) update(now time.Time) {
 	app := l.app
-	l.due = earliest(app.deadline, l.limitEnd)
+	l.due = yarn.Earliest(app.deadline, l.limitEnd)
 	l.estimated = false
 	switch {
 	case !l.am:
 	case app.amBackfilled && !app.backfilledOn.ended:
-		l.due = earliest(l.due, app.backfilledUntil)
+		l.due = yarn.Earliest(l.due, app.backfilledUntil)
 	case !app.lastEnd.IsZero() && app.gang == nil && app.Total().PendingContainers == 0:
 		expected := app.lastEnd.Add(amExitTime)
 		if expected.After(now) && (l.due.IsZero() || expected.Before(l.due)) {
@@ -144,7 +129,7 @@ func (t *holdTable) attach(c *Container) {
 	var limitEnd time.Time
 	if app.timeLimit > 0 && !c.AM {
 		limitEnd = time.Unix(0, c.Granted).UTC().Add(app.timeLimit)
-		app.lastEnd = latest(app.lastEnd, limitEnd)
+		app.lastEnd = yarn.Latest(app.lastEnd, limitEnd)
 	}
 	l := app.lastLease
 	if c.AM || l == nil || !l.limitEnd.Equal(limitEnd) {

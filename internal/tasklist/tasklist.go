@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"heddle/internal/yarn"
 )
 
 const (
@@ -102,11 +104,7 @@ func (t *Task) Clip() {
 // clip keeps both ends of a long text, since paths differ at their ends.
 func clip(text string) string {
 	const maxText = 300
-	if len(text) <= maxText {
-		return text
-	}
-	half := (maxText - len("…")) / 2
-	return strings.ToValidUTF8(text[:half]+"…"+text[len(text)-half:], "")
+	return yarn.Shorten(text, maxText, "…")
 }
 
 // Parse decodes a task's line.

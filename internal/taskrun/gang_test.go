@@ -55,7 +55,7 @@ func TestApplicationsBeginWithDifferentPorts(t *testing.T) {
 func TestLocalRanks(t *testing.T) {
 	l := newLayout([]string{"a", "b", "b", "b", "c"})
 	for gpus, want := range []string{"0/1 0/3 1/3 2/3 0/1", "0/1 0/1 0/1 0/1 0/1"} {
-		m := &appMaster{jobSpec: jobSpec{Tasks: 5, Size: client.Resources{Custom: map[string]int{GPUType: gpus}}}}
+		m := &appMaster{jobSpec: jobSpec{Tasks: 5, Size: client.Resources{Custom: map[string]int{yarn.GPUName: gpus}}}}
 		var got []string
 		for rank := range m.Tasks {
 			env := m.describeRank(l, rank).Env
@@ -101,7 +101,7 @@ func TestTheFirstFailureIsTheEarliestOfItsOwn(t *testing.T) {
 }
 
 func TestRoomForAGang(t *testing.T) {
-	node := client.Resources{MemoryMB: 4096, VCores: 8, Custom: map[string]int{GPUType: 2}}
+	node := client.Resources{MemoryMB: 4096, VCores: 8, Custom: map[string]int{yarn.GPUName: 2}}
 	nodes := []am.Node{
 		{Host: "a", Rack: "/1", Resources: node},
 		{Host: "b", Rack: "/1", Resources: node},
@@ -110,7 +110,7 @@ func TestRoomForAGang(t *testing.T) {
 	for want, size := range map[string]client.Resources{
 		"map[/1:7 /2:4]": {MemoryMB: 1024},
 		"map[/1:3 /2:2]": {MemoryMB: 1024, VCores: 4},
-		"map[/1:4 /2:2]": {MemoryMB: 1024, Custom: map[string]int{GPUType: 1}},
+		"map[/1:4 /2:2]": {MemoryMB: 1024, Custom: map[string]int{yarn.GPUName: 1}},
 	} {
 		if got := fmt.Sprint(roomByRack(nodes, size, "a")); got != want {
 			t.Errorf("%+v: got %s, want %s", size, got, want)

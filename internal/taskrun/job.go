@@ -44,8 +44,6 @@ const (
 	FeedFlag = "--feed"
 	// MaxTasks keeps the names of output files to one width, so that they sort in order.
 	MaxTasks = 999_999
-	// GPUType is the resource type that --gpus asks for.
-	GPUType = "yarn.io/gpu"
 
 	applicationType = tasklist.ApplicationType
 

@@ -94,7 +94,7 @@ func (m *appMaster) describeRank(l layout, rank int) am.Process {
 	host := l.hosts[rank]
 	localRank := rank - l.firstRank[host]
 	localSize := l.slots[host]
-	if m.Size.Custom[GPUType] > 0 { // programs take LOCAL_RANK for the number of their GPU, and a container sees only its own
+	if m.Size.Custom[yarn.GPUName] > 0 { // programs take LOCAL_RANK for the number of their GPU, and a container sees only its own
 		localRank = 0
 		localSize = 1
 	}

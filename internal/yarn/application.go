@@ -63,6 +63,10 @@ const (
 	LogsRunningWithFailure
 )
 
+var logStatuses = []string{NotAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE"}
+
+func (s LogStatus) String() string { return enumName(logStatuses, int32(s)) }
+
 // AppReport describes an application to a client. Hadoop: ApplicationReport.
 type AppReport struct {
 	ID          AppID

@@ -3,7 +3,6 @@ package yarn
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -53,8 +52,6 @@ func (a NodeAttribute) String() string {
 // NodeAttributes are in order of key, with each key once. They are never changed in place, so they may be shared.
 type NodeAttributes []NodeAttribute
 
-var attributeValuePattern = regexp.MustCompile(`^([0-9a-zA-Z][-\w.]*)?$`)
-
 // NewNodeAttributes checks a list whose keys must all have the given prefix, and sorts it.
 // Hadoop: NodeLabelUtil.validateNodeAttributes.
 func NewNodeAttributes(prefix string, list []NodeAttribute) (NodeAttributes, error) {
@@ -69,7 +66,7 @@ func NewNodeAttributes(prefix string, list []NodeAttribute) (NodeAttributes, err
 		case !ValidLabel(a.Key.Name):
 			return nil, ErrRefused.Errorf(
 				"%.300q cannot be an attribute's name; use up to 255 letters, digits, - and _, starting with a letter or a digit", a.Key.Name)
-		case len(a.Value) > 255 || !attributeValuePattern.MatchString(a.Value):
+		case a.Value != "" && !isName(a.Value, lettersAndDigits+"-_."):
 			return nil, ErrRefused.Errorf(
 				"%.300q cannot be the value of %s; use up to 255 letters, digits, -, _ and ., starting with a letter or a digit", a.Value, a.Key.Name)
 		case i > 0 && sorted[i-1].Key == a.Key:

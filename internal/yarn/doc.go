@@ -4,4 +4,6 @@
 //
 // There is no protobuf in this package. Package wire converts to and from it, and because enumerations carry Hadoop's
 // wire numbers, it converts those with a cast. A zero time.Time stands for "not yet".
+//
+// time.go and text.go have the few functions on times and texts that the daemons, the scheduler and the commands share.
 package yarn

@@ -4,9 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
+)
+
+// The most digits that a part of an id may have, so that none overflows.
+const (
+	clusterDigits  = 18
+	int32Digits    = 9
+	epochDigits    = 6
+	sequenceDigits = 12
 )
 
 // AppID names an application: the ResourceManager's start time in milliseconds, and a counter. Hadoop: ApplicationId.
@@ -22,11 +29,9 @@ func (id AppID) Compare(other AppID) int {
 	return cmp.Or(cmp.Compare(id.Cluster, other.Cluster), cmp.Compare(id.Seq, other.Seq))
 }
 
-var appIDPattern = regexp.MustCompile(`^application_(\d{1,18})_(\d{1,9})$`)
-
 // ParseAppID reads the form that String writes.
 func ParseAppID(text string) (AppID, error) {
-	n := numbersIn(appIDPattern, text)
+	n := numbersIn(text, "application_", clusterDigits, int32Digits)
 	if n == nil {
 		return AppID{}, fmt.Errorf("%q is not an application id; one looks like application_1700000000000_0001", text)
 	}
@@ -43,11 +48,9 @@ func (id AttemptID) String() string {
 	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.App.Cluster, id.App.Seq, id.Number)
 }
 
-var attemptIDPattern = regexp.MustCompile(`^appattempt_(\d{1,18})_(\d{1,9})_(\d{1,9})$`)
-
 // ParseAttemptID reads the form that String writes.
 func ParseAttemptID(text string) (AttemptID, error) {
-	n := numbersIn(attemptIDPattern, text)
+	n := numbersIn(text, "appattempt_", clusterDigits, int32Digits, int32Digits)
 	if n == nil {
 		return AttemptID{}, fmt.Errorf("%q is not an attempt id; one looks like appattempt_1700000000000_0001_000001", text)
 	}
@@ -89,25 +92,32 @@ func (id ContainerID) String() string {
 	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, app.Cluster, app.Seq, id.Attempt.Number, id.Seq())
 }
 
-var containerIDPattern = regexp.MustCompile(`^container_(?:e(\d{1,6})_)?(\d{1,18})_(\d{1,9})_(\d{1,9})_(\d{1,12})$`)
-
 // ParseContainerID reads the form that String writes.
 func ParseContainerID(text string) (ContainerID, error) {
-	n := numbersIn(containerIDPattern, text)
+	withEpoch := text
+	if !strings.HasPrefix(text, "container_e") {
+		withEpoch = strings.Replace(text, "_", "_e0_", 1)
+	}
+	n := numbersIn(withEpoch, "container_e", epochDigits, clusterDigits, int32Digits, int32Digits, sequenceDigits)
 	if n == nil {
 		return ContainerID{}, fmt.Errorf("%q is not a container id; one looks like container_1700000000000_0001_01_000001", text)
 	}
 	return NewContainerID(AttemptID{AppID{n[1], int32(n[2])}, int32(n[3])}, n[0], n[4]), nil
 }
 
-// numbersIn gives the pattern's groups as numbers, or nil if text does not match. The pattern must limit their digits,
-// so that none overflows. A missing group is 0.
-func numbersIn(pattern *regexp.Regexp, text string) (numbers []int64) {
-	for i, group := range pattern.FindStringSubmatch(text) {
-		if i > 0 {
-			n, _ := strconv.ParseInt(group, 10, 64)
-			numbers = append(numbers, n)
+// numbersIn reads a prefix and then numbers between underscores, each of at most so many digits. It gives nil for any other text.
+func numbersIn(text, prefix string, maxDigits ...int) []int64 {
+	rest, found := strings.CutPrefix(text, prefix)
+	if !found || strings.Count(rest, "_") != len(maxDigits)-1 {
+		return nil
+	}
+	numbers := make([]int64, len(maxDigits))
+	for i, digits := range strings.Split(rest, "_") {
+		n, err := strconv.ParseUint(digits, 10, 63)
+		if err != nil || len(digits) > maxDigits[i] {
+			return nil
 		}
+		numbers[i] = int64(n)
 	}
 	return numbers
 }

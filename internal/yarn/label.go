@@ -1,17 +1,22 @@
 package yarn
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 )
 
 // MaxLabels bounds a cluster's labels, since the scheduler keeps an entry for every queue in every partition.
 const MaxLabels = 256
 
-var labelPattern = regexp.MustCompile(`^[0-9a-zA-Z][-\w]*$`)
-
 // ValidLabel reports whether name can be a label. Hadoop: NodeLabelUtil.checkAndThrowLabelName.
-func ValidLabel(name string) bool { return len(name) <= 255 && labelPattern.MatchString(name) }
+func ValidLabel(name string) bool { return isName(name, lettersAndDigits+"-_") }
+
+const lettersAndDigits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+// isName reports whether text is 1 to 255 of the allowed characters, and starts with a letter or a digit.
+func isName(text, allowed string) bool {
+	return text != "" && len(text) <= 255 && strings.Contains(lettersAndDigits, text[:1]) && strings.Trim(text, allowed) == ""
+}
 
 // A Label names a partition of the nodes. The nodes without one are the default partition, whose label is "". Hadoop:
 // NodeLabel.

@@ -98,7 +98,7 @@ type LogReport struct {
 // NodeHeartbeatResponse is the ResourceManager's answer to a node's heartbeat, and the way in which it makes a node kill
 // or clean up anything. It never starts a container: AMs do that with startContainers, as the ResourceManager does for AMs.
 //
-// The core (package rm/core) decides what a node has to do, and those entries wait in the node's session (package rm)
+// The core (package rm/core) decides what a node has to do, and those entries wait in the node's session (package rm/session)
 // until the next heartbeat takes them all. The session then keeps only the response itself. If that is lost, the node
 // repeats its old ResponseID, and gets the same response again. Package nm carries it out.
 //

@@ -78,9 +78,9 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		FinalStatus:         yarn.FinalStatus(p.GetFinalApplicationStatus()),
 		Progress:            clamp(p.GetProgress(), 1),
 		Diagnostics:         p.GetDiagnostics(),
-		Submitted:           fromMillis(p.GetStartTime()),
-		Launched:            fromMillis(p.GetLaunchTime()),
-		Finished:            fromMillis(p.GetFinishTime()),
+		Submitted:           yarn.FromEpochMillis(p.GetStartTime()),
+		Launched:            yarn.FromEpochMillis(p.GetLaunchTime()),
+		Finished:            yarn.FromEpochMillis(p.GetFinishTime()),
 		Attempt:             yarn.AttemptID{App: id, Number: max(0, p.GetCurrentApplicationAttemptId().GetAttemptId())},
 		Host:                p.GetHost(),
 		RPCPort:             p.GetRpcPort(),
@@ -219,8 +219,8 @@ func (d *decoder) attemptReport(p *pb.ApplicationAttemptReportProto) yarn.Attemp
 		TrackingURL:         p.GetTrackingUrl(),
 		OriginalTrackingURL: p.GetOriginalTrackingUrl(),
 		Diagnostics:         p.GetDiagnostics(),
-		Started:             fromMillis(p.GetStartTime()),
-		Finished:            fromMillis(p.GetFinishTime()),
+		Started:             yarn.FromEpochMillis(p.GetStartTime()),
+		Finished:            yarn.FromEpochMillis(p.GetFinishTime()),
 	}
 	if am := p.GetAmContainerId(); am != nil {
 		r.AM = d.containerID(am)
@@ -273,9 +273,9 @@ func (d *decoder) appFilter(p *pb.GetApplicationsRequestProto) yarn.AppFilter {
 		Name:         p.GetName(),
 		Scope:        enum(d, "scope", new(p.GetScope()), yarn.ScopeAll, yarn.ScopeOwn),
 		Limit:        p.GetLimit() % math.MaxInt64,
-		StartedFrom:  fromMillis(p.GetStartBegin()),
+		StartedFrom:  yarn.FromEpochMillis(p.GetStartBegin()),
 		StartedTo:    end(p.StartEnd),
-		FinishedFrom: fromMillis(p.GetFinishBegin()),
+		FinishedFrom: yarn.FromEpochMillis(p.GetFinishBegin()),
 		FinishedTo:   end(p.FinishEnd),
 	}
 }

@@ -38,7 +38,7 @@ func (d *decoder) nodeReport(p *pb.NodeReportProto) yarn.NodeReport {
 		Used:          d.amount(p.GetUsed()),
 		Containers:    p.GetNumContainers(),
 		HealthReport:  p.GetHealthReport(),
-		HealthChecked: fromMillis(p.GetLastHealthReportTime()),
+		HealthChecked: yarn.FromEpochMillis(p.GetLastHealthReportTime()),
 		Labels:        p.GetNodeLabels(),
 		Attributes:    d.attributes(p.GetNodeAttributes()),
 		NodeUse:       utilization(p.GetNodeUtilization()),

@@ -89,15 +89,9 @@ func deref[T any](p *T) (v T) {
 	return v
 }
 
-// shorten cuts the middle out of a long text: its start tends to name the failure, and its end the cause.
+// shorten makes a peer's text valid UTF-8 of at most limit bytes.
 func shorten(s string, limit int) string {
-	const gap = "\n[...]\n"
-	s = strings.ToValidUTF8(s, "\uFFFD")
-	if len(s) <= limit {
-		return s
-	}
-	keep := (limit - len(gap)) / 2
-	return strings.ToValidUTF8(s[:keep]+gap+s[len(s)-keep:], "") // drops the characters that were split
+	return yarn.Shorten(strings.ToValidUTF8(s, "\uFFFD"), limit, "\n[...]\n")
 }
 
 func diagnostics(p *string) string { return shorten(deref(p), maxDiagnostics) }
@@ -108,14 +102,6 @@ func clamp(f, hi float32) float32 {
 		return min(f, hi)
 	}
 	return 0
-}
-
-// fromMillis reads milliseconds since 1970, where 0 or less means "not yet".
-func fromMillis(ms int64) time.Time {
-	if ms <= 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms)
 }
 
 // duration reads a count of units. Less than 0 is 0, and Java's Long.MAX_VALUE for "never" does not overflow.

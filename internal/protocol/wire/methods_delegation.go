@@ -40,7 +40,7 @@ var RenewDelegationToken = method("renewDelegationToken",
 			return &pb.RenewDelegationTokenResponseProto{NewExpiryTime: new(uint64(yarn.EpochMillis(v)))}
 		},
 		func(_ *decoder, p *pb.RenewDelegationTokenResponseProto) time.Time {
-			return fromMillis(int64(min(p.GetNewExpiryTime(), math.MaxInt64)))
+			return yarn.FromEpochMillis(int64(min(p.GetNewExpiryTime(), math.MaxInt64)))
 		}))
 
 // CancelDelegationToken ends a token.

@@ -85,7 +85,7 @@ func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer
 		Version:   p.GetVersion(),
 		Label:     d.label(p.GetNodeLabelExpression()),
 		Tags:      p.GetAllocationTags(),
-		Created:   fromMillis(p.GetCreationTime()),
+		Created:   yarn.FromEpochMillis(p.GetCreationTime()),
 	}
 	takeEndedTag(&c)
 	c.Tags = d.allocationTags(c.Tags)
@@ -187,7 +187,7 @@ func health(p *pb.NodeHealthStatusProto) yarn.Health {
 }
 
 func healthOf(healthy bool, report string, checked int64) yarn.Health {
-	return yarn.Health{Healthy: healthy, Report: shorten(report, maxHealthReport), Checked: fromMillis(checked)}
+	return yarn.Health{Healthy: healthy, Report: shorten(report, maxHealthReport), Checked: yarn.FromEpochMillis(checked)}
 }
 
 func (e *encoder) logReport(r *yarn.LogReport) *pb.LogAggregationReportProto {

@@ -80,7 +80,7 @@ func (in SetExpiry) serve(c *Core, from sender[time.Time]) {
 		}
 		expires := in.At
 		if longest := c.sched.Policy().MaxLifetime(a.schedApp.Queue); longest > 0 {
-			expires = earliest(in.At, a.Submitted.Add(longest))
+			expires = yarn.Earliest(in.At, a.Submitted.Add(longest))
 		}
 		if err := a.checkExtension(expires); err != nil {
 			return time.Time{}, err

@@ -3,7 +3,6 @@ package core
 import (
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"heddle/internal/sched"
@@ -126,10 +125,7 @@ type containerRing struct {
 func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 	l.noteNode(ct.node)
 	l.totals.add(ct, exit)
-	if len(diagnostics) > keptDiagnostics { // keep both ends: the node's reason, and the end of the process's stderr
-		const half = keptDiagnostics / 2
-		diagnostics = strings.ToValidUTF8(diagnostics[:half]+"\n…\n"+diagnostics[len(diagnostics)-half:], "")
-	}
+	diagnostics = yarn.Shorten(diagnostics, keptDiagnostics, "\n…\n")
 	ended := endedContainer{
 		node: ct.node, diagnostics: diagnostics, id: ct.ID.ID, created: ct.created, finished: ct.app.core.now.UnixMilli(),
 		attempt: ct.ID.Attempt.Number, priority: ct.Priority, exit: exit,

@@ -119,7 +119,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	c.sched.TakeReserved(&c.health.Reserved)
 	c.sched.EndTurn()
 	c.effects.Overhead = c.sched.TakeOverhead()
-	c.effects.Wake = earliest(earliest(scheduleAgainAt, preemptAgainAt), c.nextDeadline())
+	c.effects.Wake = yarn.Earliest(yarn.Earliest(scheduleAgainAt, preemptAgainAt), c.nextDeadline())
 	c.effects.returned = true
 	return &c.effects
 }

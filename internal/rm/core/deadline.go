@@ -32,14 +32,6 @@ func (d *deadlines) Pop() any {
 
 func (d *deadlines) add(at time.Time, app yarn.AppID) { heap.Push(d, deadline{at, app}) }
 
-// earliest returns the earlier of two times, where the zero time means never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 // uptime is how long the core has been running, less the times when the process was paused. Every timeout that waits
 // for a node or an AM is measured in it, since neither can be heard during a pause. Lifetimes and operators' timeouts
 // go by the wall clock.
@@ -136,16 +128,16 @@ func (c *Core) nextDeadline() (next time.Time) {
 		next = c.lastTick.Add(tickInterval)
 	}
 	if !c.recovery.waitOver {
-		next = earliest(next, c.timeAt(c.settings.SchedulingWait))
+		next = yarn.Earliest(next, c.timeAt(c.settings.SchedulingWait))
 	}
 	if ct := c.acquired.head; ct != nil {
-		next = earliest(next, c.timeAt(ct.launchDeadline))
+		next = yarn.Earliest(next, c.timeAt(ct.launchDeadline))
 	}
 	if len(c.nodesWithRemovals) > 0 {
-		next = earliest(next, c.removalsDue)
+		next = yarn.Earliest(next, c.removalsDue)
 	}
 	if len(c.deadlines) > 0 {
-		next = earliest(next, c.deadlines[0].at)
+		next = yarn.Earliest(next, c.deadlines[0].at)
 	}
 	return next
 }

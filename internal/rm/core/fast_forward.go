@@ -45,13 +45,13 @@ func (f *FastForward) Observe(changed bool) (changedAt, wake time.Time) {
 	if c.lastTick.After(changedAt) {
 		timeout := f.maxWaitDue
 		if timer, ok := c.sched.Policy().(sched.TickTimer); ok {
-			timeout = earliest(timeout, timer.NextTickTimeout())
+			timeout = yarn.Earliest(timeout, timer.NextTickTimeout())
 		}
 		if timeout.IsZero() || timeout.After(nextTick) {
 			nextTick = timeout
 		}
 	}
-	return changedAt, earliest(nextTick, f.sched.Wake(c.now))
+	return changedAt, yarn.Earliest(nextTick, f.sched.Wake(c.now))
 }
 
 // sampleWaits stands in for Core.sampleWaits where no queue has a maximum wait. It explains the applications again only
@@ -86,7 +86,7 @@ func (f *FastForward) noteTick() {
 	for _, a := range f.core.apps {
 		if a.live() && !a.schedApp.Started {
 			if longest, _ := f.core.sched.MaxWait(a.schedApp.Queue); longest > 0 {
-				f.maxWaitDue = earliest(f.maxWaitDue, a.Submitted.Add(longest))
+				f.maxWaitDue = yarn.Earliest(f.maxWaitDue, a.Submitted.Add(longest))
 			}
 		}
 	}

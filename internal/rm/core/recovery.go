@@ -194,7 +194,7 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	}
 	if !recovered.AM {
 		recovered.Member = a.recoverMember(reported)
-		recovered.Granted = earliest(reported.Created, n.core.now).UnixNano()
+		recovered.Granted = yarn.Earliest(reported.Created, n.core.now).UnixNano()
 	}
 	n.core.sched.RecoverContainer(recovered, reported.Label, reported.Tags)
 	ct := a.addContainer(recovered, n)
@@ -202,7 +202,7 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	ct.version = reported.Version
 	ct.created = reported.Created.UnixMilli()
 	if reported.Use != nil && !reported.Finished.IsZero() {
-		ct.chargeUseOfOutage(reported.Use, earliest(reported.Finished, n.core.now))
+		ct.chargeUseOfOutage(reported.Use, yarn.Earliest(reported.Finished, n.core.now))
 	}
 	ct.fire(containerAcquire)
 	switch {

@@ -101,7 +101,7 @@ func (a *app) report(now time.Time) yarn.AppReport {
 		current := a.core.attemptReport(a.ID, a.attempt.AttemptRecord)
 		r.Attempt = current.ID
 		r.Progress = a.attempt.progress
-		r.Launched = earliest(r.Launched, a.attempt.Launched)
+		r.Launched = yarn.Earliest(r.Launched, a.attempt.Launched)
 		r.Host = current.Host
 		r.RPCPort = current.RPCPort
 		r.OriginalTrackingURL = current.OriginalTrackingURL

@@ -87,10 +87,10 @@ func (s *State) addApp(id yarn.AppID, records *appRecords, rules Rules) (at reco
 	a := &storedApp{data: p, end: endStates[p.GetApplicationState()]}
 	a.AppRecord = core.AppRecord{
 		ID: id, User: p.GetUser(), Queue: submission.GetQueue(), Priority: submission.GetPriority().GetPriority(),
-		Submitted: fromMillis(p.GetSubmitTime()),
+		Submitted: yarn.FromEpochMillis(p.GetSubmitTime()),
 	}
 	for _, timeout := range p.GetApplicationTimeouts() { // the lifetime is the only kind
-		a.Expires = fromMillis(timeout.GetTimeout())
+		a.Expires = yarn.FromEpochMillis(timeout.GetTimeout())
 	}
 	numbers := slices.Sorted(maps.Keys(records.attempts))
 	for i, number := range numbers {
@@ -157,8 +157,8 @@ func (a *storedApp) ended(rules Rules) *core.EndedApp {
 		ID: a.ID, User: a.User, Queue: a.Queue, Name: p.GetApplicationName(), Type: p.GetApplicationType(), Tags: p.GetApplicationTags(),
 		Priority: a.Priority, Unmanaged: p.GetUnmanagedAm(), Label: p.GetNodeLabelExpression(),
 		State: a.end, FinalStatus: a.finalStatus(), Progress: 1,
-		Submitted: a.Submitted, Launched: fromMillis(a.data.GetLaunchTime()), Expires: a.Expires,
-		Finished: fromMillis(cmp.Or(a.data.GetFinishTime(), a.last.GetFinishTime(), rules.Now.UnixMilli())),
+		Submitted: a.Submitted, Launched: yarn.FromEpochMillis(a.data.GetLaunchTime()), Expires: a.Expires,
+		Finished: yarn.FromEpochMillis(cmp.Or(a.data.GetFinishTime(), a.last.GetFinishTime(), rules.Now.UnixMilli())),
 		Attempt:  yarn.AttemptID{App: a.ID}, Host: yarn.NotAvailable, RPCPort: -1,
 		TrackingURL: web + "/proxy/" + a.ID.String() + "/", OriginalTrackingURL: web + "/cluster/app/" + a.ID.String(),
 		Usage:     yarn.Usage{MemorySeconds: int64(a.Usage.MemorySeconds), VCoreSeconds: int64(a.Usage.VCoreSeconds), Preempted: a.Preempted},

@@ -31,7 +31,7 @@ func (a *storedApp) addAttempt(number int32, r record, rules Rules) error {
 	}
 	t := core.AttemptRecord{
 		Number: number, State: attemptEndStates[p.GetAppAttemptState()],
-		Started: fromMillis(p.GetStartTime()), Finished: fromMillis(p.GetFinishTime()),
+		Started: yarn.FromEpochMillis(p.GetStartTime()), Finished: yarn.FromEpochMillis(p.GetFinishTime()),
 		AM: amRecord(id, p.GetMasterContainer(), rules.Types), ExitStatus: p.GetAmContainerExitStatus(),
 	}
 	if epoch := t.AM.ID.Epoch(); epoch < 0 || epoch > maxEpoch {
@@ -41,7 +41,7 @@ func (a *storedApp) addAttempt(number int32, r record, rules Rules) error {
 		t.Diagnostics = p.GetDiagnostics()
 	}
 	t.Launched = t.Started // Hadoop stores only the first launch of an application
-	if launched := fromMillis(a.data.GetLaunchTime()); number == 1 && !launched.IsZero() {
+	if launched := yarn.FromEpochMillis(a.data.GetLaunchTime()); number == 1 && !launched.IsZero() {
 		t.Launched = launched
 	}
 	key, err := a.resume(&t, p)

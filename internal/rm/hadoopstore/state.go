@@ -171,10 +171,3 @@ func (s *State) AMNodes() (nodes []core.NodeRecord) {
 	slices.SortFunc(nodes, func(a, b core.NodeRecord) int { return a.ID.Compare(b.ID) })
 	return slices.CompactFunc(nodes, func(a, b core.NodeRecord) bool { return a.ID == b.ID })
 }
-
-func fromMillis(ms int64) time.Time {
-	if ms <= 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(ms)
-}

@@ -11,6 +11,7 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/pb/field"
 	"heddle/internal/rm/delegation"
+	"heddle/internal/yarn"
 )
 
 // addDelegations takes records in order of name, which has the keys before the tokens.
@@ -68,7 +69,7 @@ func decodeKey(r record) (delegation.Key, error) {
 	if cmp.Or(idErr, expiresErr, secretErr) != nil || in.Len() > 0 || len(secret) == 0 || id < 0 || id > math.MaxInt32 {
 		return delegation.Key{}, errMalformed
 	}
-	return delegation.Key{ID: int32(id), Secret: secret, Expires: fromMillis(expires)}, nil
+	return delegation.Key{ID: int32(id), Secret: secret, Expires: yarn.FromEpochMillis(expires)}, nil
 }
 
 // decodeToken reads an RMDelegationTokenIdentifierDataProto by hand, to keep the identifier's bytes as they were signed.
@@ -82,7 +83,7 @@ func decodeToken(r record) (token delegation.Record, err error) {
 		case 1<<3 | field.Nested:
 			token.Identifier = fields.Bytes
 		case 2<<3 | field.Varint:
-			token.Expires = fromMillis(int64(fields.Number))
+			token.Expires = yarn.FromEpochMillis(int64(fields.Number))
 		}
 	}
 	token.DelegationTokenIdentifier, err = auth.ParseDelegationToken(token.Identifier)

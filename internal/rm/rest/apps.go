@@ -14,11 +14,6 @@ import (
 	"heddle/internal/yarn"
 )
 
-var logStatuses = map[yarn.LogStatus]string{
-	yarn.LogsDisabled: "DISABLED", yarn.LogsNotStarted: "NOT_START", yarn.LogsRunning: "RUNNING", yarn.LogsSucceeded: "SUCCEEDED",
-	yarn.LogsFailed: "FAILED", yarn.LogsTimedOut: "TIME_OUT", yarn.LogsRunningWithFailure: "RUNNING_WITH_FAILURE",
-}
-
 func (a *api) app(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	deselected, err := readDeselected(r)
 	if err != nil {
@@ -71,7 +66,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, deselected 
 	w.Int("finishedTime", yarn.EpochMillis(r.Finished))
 	w.Text("id", r.ID.String())
 	w.Int("launchTime", yarn.EpochMillis(r.Launched))
-	w.Text("logAggregationStatus", cmp.Or(logStatuses[r.LogStatus], "DISABLED"))
+	w.Text("logAggregationStatus", cmp.Or(r.LogStatus, yarn.LogsDisabled).String())
 	w.Text("masterNodeId", amNode)
 	w.Int("memorySeconds", u.MemorySeconds)
 	w.Text("name", r.Name)

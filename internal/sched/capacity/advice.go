@@ -80,7 +80,7 @@ func (p *policy) RaiseUserLimit(account *sched.Account, need yarn.Resource) (cha
 		changes = append(changes, sched.Change{Setting: user.weight.key, Value: "1"})
 	}
 	over, _ := p.OverUserLimit(account)
-	if over && q.minUserLimitPercent < 100 && q.calc.less(user.userLimit(), user.applyWeight(q.calc.roundUp(q.maxUserLimit))) {
+	if over && q.minUserLimitPercent < 100 && q.calc.less(user.userLimit(), user.maxLimit()) {
 		for _, weight := range q.userWeights {
 			if weight.value > 1 { // Hadoop allows no weight above 100 / minimum-user-limit-percent
 				return nil
@@ -88,20 +88,10 @@ func (p *policy) RaiseUserLimit(account *sched.Account, need yarn.Resource) (cha
 		}
 		changes = append(changes, sched.Change{Setting: q.limitKeys.minUserLimitPercent, Value: "100"})
 	}
-	if factor := q.timesAsMuch(need, q.nonZeroGuaranteed); q.factorApplies() && factor > float64(q.userLimitFactor) {
+	if _, factor := q.calc.dominantShare(need, q.nonZeroGuaranteed); q.factorApplies() && factor > float64(q.userLimitFactor) {
 		changes = append(changes, sched.Change{Setting: q.limitKeys.userLimitFactor, Value: formatNumber(math.Ceil(factor*10) / 10)})
 	}
 	return changes
-}
-
-// timesAsMuch is the least factor by which base covers need, in the resources that are counted and that base has.
-func (q *queue) timesAsMuch(need, base yarn.Resource) (factor float64) {
-	for i, amount := range base {
-		if amount > 0 && (q.calc.dominant || i == yarn.Memory) {
-			factor = max(factor, float64(need[i])/float64(amount))
-		}
-	}
-	return factor
 }
 
 // RaiseMaxCapacity implements sched.Adviser. The value is an amount if the present one is, and else a percentage.
@@ -117,8 +107,9 @@ func (p *policy) RaiseMaxCapacity(account *sched.Account, need yarn.Resource) []
 		change.Value = "[" + strings.Join(amounts, ",") + "]"
 		return []sched.Change{change}
 	}
+	_, share := q.calc.dominantShare(need, q.parent.maxCapacity)
 	// Fractions of a partition are truncated, so a percentage that is exactly enough may come out one short.
-	value := min(math.Floor(100*q.timesAsMuch(need, q.parent.maxCapacity))+1, 100)
+	value := min(math.Floor(100*share)+1, 100)
 	if value <= float64(q.configuredMax.value()) {
 		return nil
 	}

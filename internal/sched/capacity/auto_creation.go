@@ -138,8 +138,8 @@ func (p *policy) removeExpired(parent *queue, now time.Time) {
 // NextTickTimeout implements sched.TickTimer. It is when removeExpired will next remove a queue.
 func (p *policy) NextTickTimeout() (next time.Time) {
 	for q := range p.root.all() {
-		if q.expires && len(q.children) == 0 && !q.idleSince.IsZero() && (next.IsZero() || q.idleSince.Add(p.config.expiry).Before(next)) {
-			next = q.idleSince.Add(p.config.expiry)
+		if q.expires && len(q.children) == 0 && !q.idleSince.IsZero() {
+			next = yarn.Earliest(next, q.idleSince.Add(p.config.expiry))
 		}
 	}
 	return next

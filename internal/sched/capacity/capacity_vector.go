@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"heddle/internal/conf"
 	"heddle/internal/yarn"
@@ -69,7 +70,9 @@ func (a capacityVector) String() string {
 	return fmt.Sprintf("%g%%", a.value())
 }
 
-var quantity = regexp.MustCompile(`^\+?([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+\.)\s*([a-zA-Z%]*)$`)
+var quantity = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\+?([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+\.)\s*([a-zA-Z%]*)$`)
+})
 
 // mebibytes are the units of memory. Hadoop: UnitsConversionUtil.
 var mebibytes = map[string]float64{
@@ -79,7 +82,7 @@ var mebibytes = map[string]float64{
 
 // parseQuantity reads a number and its suffix. A number without % or w has the unit that is passed as bare.
 func parseQuantity(text string, bare unit, memory bool) (float64, unit, error) {
-	match := quantity.FindStringSubmatch(text)
+	match := quantity().FindStringSubmatch(text)
 	if match == nil {
 		return 0, bare, fmt.Errorf("%.40q is not a number from 0 up", text)
 	}

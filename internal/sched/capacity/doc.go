@@ -82,6 +82,8 @@
 //	settings.go, spec.go       AbstractCSQueue.setupQueueConfigs, AutoCreatedQueueTemplate
 //	capacity_vector.go         QueueCapacityVector
 //	validate.go, refresh.go    AbstractParentQueue.setChildQueues, CapacitySchedulerConfigValidator
-//	queue_view.go              CapacitySchedulerInfoHelper
+//	queue_view.go, declared.go CapacitySchedulerInfoHelper
+//	recent_usage.go            none: weights and ranks under a usage half-life
+//	advice.go                  none: the settings that would end a wait, for `heddle why`
 //	lint.go, describe.go       none: the warnings and the limits that `heddle check` prints
 package capacity

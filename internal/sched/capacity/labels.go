@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -45,7 +46,7 @@ func labelSetting(text string) setting {
 		e := edit{name, key, func(*spec) {}}
 		if key != queueKey(sched.RootName, labelsKey+"."+text) {
 			e.apply = inner.parse(l, key)
-		} else if value := l.r.String(key, ""); !wholePartition.MatchString(value) {
+		} else if value := l.r.String(key, ""); !wholePartition().MatchString(value) {
 			l.warn(key, "ignored: root always has the whole partition", "remove it")
 		}
 		return func(s *spec) {
@@ -58,7 +59,7 @@ func labelSetting(text string) setting {
 }
 
 // wholePartition matches the values that are harmless as root's capacity in a label.
-var wholePartition = regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`)
+var wholePartition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`) })
 
 // noteLabel records a label that a setting names, and reports whether the setting can have any effect.
 func (l *loader) noteLabel(key, label string) bool {

@@ -193,8 +193,7 @@ func (c *roundState) userDemand(account *sched.Account) (demand yarn.Resource) {
 	for a := range account.Members() {
 		demand = demand.Add(c.appDemand(a))
 	}
-	user := userOf(account)
-	if maxLimit := user.applyWeight(c.calc.roundUp(user.leaf.maxUserLimit)); c.calc.less(maxLimit, demand) {
+	if maxLimit := userOf(account).maxLimit(); c.calc.less(maxLimit, demand) {
 		return demand.Min(orElse(maxLimit, demand))
 	}
 	return demand

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
@@ -21,8 +22,8 @@ type priorityACL struct {
 }
 
 var (
-	bracketed   = regexp.MustCompile(`\[[^\[\]]*\]`)
-	looseSpaces = regexp.MustCompile(`\s*([=,])\s*`)
+	bracketed   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[[^\[\]]*\]`) })
+	looseSpaces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s*([=,])\s*`) })
 )
 
 // priorityACLs reads [user=ann group=dev max_priority=4 default_priority=2][...], and sorts the entries by rising
@@ -30,13 +31,13 @@ var (
 func (l *loader) priorityACLs(key string) (acls []priorityACL) {
 	const fix = "write * or entries such as [user=ann,bob group=dev max_priority=4 default_priority=2]"
 	text := l.r.String(key, "")
-	if rest := strings.Trim(bracketed.ReplaceAllString(text, ""), ", \t\r\n"); rest != "" && text != "*" {
+	if rest := strings.Trim(bracketed().ReplaceAllString(text, ""), ", \t\r\n"); rest != "" && text != "*" {
 		l.fail(key, fmt.Sprintf("%.40q is not an entry in brackets", rest), fix)
 	}
-	for _, entry := range bracketed.FindAllString(text, -1) {
+	for _, entry := range bracketed().FindAllString(text, -1) {
 		fields := map[string]string{"user": "", "group": "", "max_priority": "", "default_priority": "0"}
 		known := len(fields)
-		for word := range strings.FieldsSeq(looseSpaces.ReplaceAllString(strings.Trim(entry, "[]"), "$1")) {
+		for word := range strings.FieldsSeq(looseSpaces().ReplaceAllString(strings.Trim(entry, "[]"), "$1")) {
 			name, value, _ := strings.Cut(word, "=")
 			fields[strings.ToLower(name)] = value
 		}

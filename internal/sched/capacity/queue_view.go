@@ -139,7 +139,7 @@ func (u *leafUser) limitOnceActive() yarn.Resource {
 	totals.add(&u.counted, -1)
 	totals.add(&active, 1)
 	if totals.activeUsers == 1 {
-		return u.applyWeight(u.leaf.calc.roundUp(u.leaf.maxUserLimit))
+		return u.maxLimit()
 	}
 	return u.applyWeight(u.leaf.computeUserLimit(&totals))
 }

@@ -153,6 +153,11 @@ func (q *queue) computeUserLimit(totals *userTotals) yarn.Resource {
 	return calc.roundUp(calc.lesser(calc.greater(evenSplit, minLimit), q.maxUserLimit))
 }
 
+// maxLimit is the most that userLimit can grow to.
+func (u *leafUser) maxLimit() yarn.Resource {
+	return u.applyWeight(u.leaf.calc.roundUp(u.leaf.maxUserLimit))
+}
+
 // applyWeight multiplies a limit by the user's weight, user-settings.NAME.weight.
 func (u *leafUser) applyWeight(limit yarn.Resource) yarn.Resource {
 	if u.weight.value == 1 {
@@ -174,7 +179,7 @@ func (*policy) OverUserLimit(a *sched.Account) (over, common bool) {
 func (*policy) MaxUserLimit(a *sched.Account) (most yarn.Resource, setting string) {
 	user := userOf(a)
 	q := user.leaf
-	most = user.applyWeight(q.calc.roundUp(q.maxUserLimit))
+	most = user.maxLimit()
 	for i, amount := range most {
 		if amount == 0 && i != yarn.Memory {
 			most[i] = sched.Unlimited[i]
@@ -193,15 +198,14 @@ func (*policy) MaxUserLimit(a *sched.Account) (most yarn.Resource, setting strin
 func (*policy) WhyOverUserLimit(a *sched.Account) sched.Wait {
 	user := userOf(a)
 	q := user.leaf
-	maxLimit := q.calc.roundUp(q.maxUserLimit)
 	w := sched.Wait{
 		Reason: sched.UserLimit, Queue: a.Queue, User: a.User.Name, Used: a.Used, Limit: user.userLimit(),
-		Hopeless: a.User.Apps == 1 && q.calc.less(user.applyWeight(maxLimit), a.AMUsed), // the AM alone is over the limit
+		Hopeless: a.User.Apps == 1 && q.calc.less(user.maxLimit(), a.AMUsed), // the AM alone is over the limit
 	}
 	switch {
 	case user.weight.value < 1:
 		w.Setting = user.weight.key
-	case q.calc.less(q.users.limit, maxLimit):
+	case q.calc.less(q.users.limit, q.calc.roundUp(q.maxUserLimit)):
 		w.Setting = q.limitKeys.minUserLimitPercent
 	case q.factorApplies():
 		w.Setting = q.limitKeys.userLimitFactor

@@ -64,5 +64,7 @@
 //	resource_bound.go               ConfigurableResource
 //	site_settings.go                FairSchedulerConfiguration
 //	queue_view.go                   FairSchedulerQueueInfo
+//	recent_usage.go                 none: weights and ranks under a usage half-life
+//	advice.go                       none: the settings that would end a wait, for `heddle why`
 //	lint.go, describe.go            none: the warnings and the limits that `heddle check` prints
 package fair

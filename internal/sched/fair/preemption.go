@@ -67,7 +67,7 @@ func (p *policy) IsGuaranteed(app *sched.Account, more yarn.Resource) bool {
 	return p.magnitude(q, app.Queue.Account().Used.Add(more)) <= p.magnitude(q, q.min)
 }
 
-// A roundState is what the selectors of one round share.
+// A preemptionRound is what the selectors of one round share.
 type preemptionRound struct {
 	*policy
 	round         *sched.PreemptionRound

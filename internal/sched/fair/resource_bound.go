@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"heddle/internal/conf"
 	"heddle/internal/sched"
@@ -60,15 +61,17 @@ func (q quantity) exceeds(o quantity) bool { return q.percent == o.percent && q.
 const numberPattern = `(\d+(?:\.\d*)?)\s*`
 
 var (
-	quantityForm = regexp.MustCompile(`^` + numberPattern + `(%?)$`)
-	pairForm     = regexp.MustCompile(`^` + numberPattern + `(%?)\s*([a-z]+)[\s,]+` + numberPattern + `(%?)\s*([a-z]+)[\s,]*$`)
-	pairUnits    = map[string]int{"mb": yarn.Memory, "vcores": yarn.VCores, "%memory": yarn.Memory, "%cpu": yarn.VCores}
+	quantityForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + numberPattern + `(%?)$`) })
+	pairForm     = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^` + numberPattern + `(%?)\s*([a-z]+)[\s,]+` + numberPattern + `(%?)\s*([a-z]+)[\s,]*$`)
+	})
+	pairUnits = map[string]int{"mb": yarn.Memory, "vcores": yarn.VCores, "%memory": yarn.Memory, "%cpu": yarn.VCores}
 
 	errNoForm = errors.New("is not an amount of resources")
 )
 
 func parseQuantity(text string) (q quantity, ok bool) {
-	m := quantityForm.FindStringSubmatch(text)
+	m := quantityForm().FindStringSubmatch(text)
 	if m == nil {
 		return q, false
 	}
@@ -91,7 +94,7 @@ func parseResourceBound(text string, types yarn.ResourceTypes, missing quantity)
 	if isSingle && all.percent {
 		return b, nil
 	}
-	m := pairForm.FindStringSubmatch(strings.ToLower(text))
+	m := pairForm().FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return b, errNoForm
 	}
@@ -127,7 +130,7 @@ func (l *loader) bound(e element, missing quantity) resourceBound {
 		l.fail(e, fmt.Sprintf("%.80q %v", e.text(), err), `write it as "4096 mb, 4 vcores", "memory-mb=4096, vcores=4" or "50%"`)
 		return uniform(missing)
 	}
-	if types := l.settings.Types; missing == infinite && len(types) > 0 && pairForm.MatchString(strings.ToLower(e.text())) {
+	if types := l.settings.Types; missing == infinite && len(types) > 0 && pairForm().MatchString(strings.ToLower(e.text())) {
 		l.warnOnce(e, "this form allows no "+strings.Join(types, " or "), `write it as "memory-mb=4096, vcores=4"`)
 	}
 	return b
