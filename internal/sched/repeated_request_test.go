@@ -1,6 +1,7 @@
 package sched_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -15,13 +16,22 @@ func TestACountOfZeroWithdrawsOnlyItsOwnSizeFromTheSameCall(t *testing.T) {
 	request := func(times int64, count int32) yarn.ResourceRequest {
 		return yarn.ResourceRequest{ResourceName: yarn.Anywhere, Size: minSize.Times(times), Count: count}
 	}
+	only := func(host string, times int64, count int32) []yarn.ResourceRequest {
+		asks := slices.Repeat([]yarn.ResourceRequest{request(times, count)}, 3)
+		asks[0].NoRelaxLocality = true
+		asks[1].ResourceName, asks[1].NoRelaxLocality = "/r", true
+		asks[2].ResourceName = host
+		return asks
+	}
 	for name, c := range map[string]struct {
 		asks   []yarn.ResourceRequest
 		grants int
 	}{
-		"smaller":  {[]yarn.ResourceRequest{request(1, 1), request(2, 0)}, 1},
-		"larger":   {[]yarn.ResourceRequest{request(1, 0), request(2, 1)}, 1},
-		"the same": {[]yarn.ResourceRequest{request(1, 1), request(1, 0)}, 0},
+		"smaller":   {[]yarn.ResourceRequest{request(1, 1), request(2, 0)}, 1},
+		"larger":    {[]yarn.ResourceRequest{request(1, 0), request(2, 1)}, 1},
+		"the same":  {[]yarn.ResourceRequest{request(1, 1), request(1, 0)}, 0},
+		"no size":   {[]yarn.ResourceRequest{request(1, 1), request(0, 0)}, 0},
+		"on a host": {slices.Concat(only("n", 1, 1), only("n", 2, 0)), 1},
 	} {
 		s := sched.New(sched.Settings{MinSize: minSize, MaxSize: maxSize, Heartbeat: time.Second}, fifo.Config{MinSize: minSize}, 0)
 		s.AddNode(yarn.NodeID{Host: "n"}, "/r", "", maxSize)

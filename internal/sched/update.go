@@ -122,8 +122,7 @@ func (s *Scheduler) applyResourceRequests(app *App, requests []yarn.ResourceRequ
 			if r.ResourceName != yarn.Anywhere {
 				continue
 			}
-			// AMRMClient counts each size apart. Its 0 for a size that has been served does not withdraw a request for another.
-			if last, repeated := lastAny[keyOf(r)]; r.Count > 0 || !repeated || requests[last].Size == r.Size {
+			if last, repeated := lastAny[keyOf(r)]; !repeated || !withdrawsAnotherSize(r, requests[last]) {
 				lastAny[keyOf(r)] = i
 			}
 		}
@@ -147,25 +146,39 @@ func (s *Scheduler) applyResourceRequests(app *App, requests []yarn.ResourceRequ
 		}
 		surplus = s.applyAnyRequest(k, s.calc.roundUp(r.Size, maxSize), r.Count, surplus)
 	}
-	for _, r := range requests {
-		if r.ResourceName == yarn.Anywhere {
-			continue
+	for _, ofAnotherSize := range [...]bool{true, false} { // in this order, so that such a 0 undoes no count of this call
+		for _, r := range requests {
+			if r.ResourceName == yarn.Anywhere || ofAnotherSize && r.Count > 0 {
+				continue
+			}
+			anyAt, hasAny := lastAny[keyOf(r)]
+			withdrawn := hasAny && requests[anyAt].Count == 0
+			if !withdrawn && ofAnotherSize == (hasAny && withdrawsAnotherSize(r, requests[anyAt])) {
+				s.applyLocationRequest(app, r)
+			}
 		}
-		key := keyOf(r)
-		anyAt, hasAny := lastAny[key]
-		withdrawn := hasAny && requests[anyAt].Count == 0
-		if withdrawn || r.Count == 0 && app.asks[key] == nil {
-			continue
-		}
-		k := app.ensureAsk(key)
-		location := k.ensureLocation(r.ResourceName)
-		location.noRelax = r.NoRelaxLocality
-		k.setLocationCount(location, max(r.Count-location.unfetched, 0), false)
-		s.demand.updateBits(k)
 	}
 	s.reservations.dropUnusable(app)
 	s.tree.wakeApp(app)
 	return surplus
+}
+
+// withdrawsAnotherSize reports whether r is a 0 that is not meant for an earlier request of the same call. AMRMClient counts each
+// size apart, and sends a 0 for one that has been served. A 0 that names no size is meant for any.
+func withdrawsAnotherSize(r, earlier yarn.ResourceRequest) bool {
+	return r.Count == 0 && r.Size != earlier.Size && r.Size != yarn.Resource{}
+}
+
+func (s *Scheduler) applyLocationRequest(app *App, r yarn.ResourceRequest) {
+	key := keyOf(r)
+	if r.Count == 0 && app.asks[key] == nil {
+		return
+	}
+	k := app.ensureAsk(key)
+	location := k.ensureLocation(r.ResourceName)
+	location.noRelax = r.NoRelaxLocality
+	k.setLocationCount(location, max(r.Count-location.unfetched, 0), false)
+	s.demand.updateBits(k)
 }
 
 // applyAnyRequest gives an ask the size and count of a request for *, less the grants that the AM has not fetched.
