@@ -164,6 +164,11 @@ func TestLocalHistoryServer(t *testing.T) {
 	t.Run("TheJVMsOwnPortsServeNobody", func(t *testing.T) {
 		text, err := os.ReadFile(filepath.Join(dir, "cluster/logs/history-server.log"))
 		check(t, err)
+		policy, err := os.ReadFile(filepath.Join(dir, "cluster/work/history-server/history-policy.xml"))
+		check(t, err)
+		if strings.Contains(string(text), submatch(t, string(policy), `<value>(\w+)<`)) {
+			t.Errorf("the log has the secret name:\n%s", text)
+		}
 		webPort := submatch(t, string(text), `jobhistory started at (\d+)`)
 		web := "http://root:secret@127.0.0.1:" + webPort
 		for _, path := range []string{"/", "/jobhistory/job/" + id, "/ws/v1/history/mapreduce/jobs", "/conf", "/jmx", "/stacks", "/logs/"} {

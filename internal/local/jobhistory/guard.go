@@ -21,8 +21,9 @@ const (
 // in, which leaves only a signed cookie.
 const authenticationType = "ldap"
 
-// The JVM's ports are read from its log, so the user's log4j.properties must not apply.
+// The JVM's ports are read from its log, so the user's log4j.properties must not apply. SecurityLogger would log the secret name.
 const log4j = `log4j.rootLogger=INFO,console
+log4j.logger.SecurityLogger=WARN
 log4j.appender.console=org.apache.log4j.ConsoleAppender
 log4j.appender.console.layout=org.apache.log4j.PatternLayout
 log4j.appender.console.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n
