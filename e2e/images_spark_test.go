@@ -49,6 +49,17 @@ func machineLayer(t *testing.T) (layer v1.Layer, javaHome string) {
 	return static.NewLayer([]byte(packed), types.DockerUncompressedLayer), javaHome
 }
 
+// inImage returns the arguments of spark-submit that run the AM and the executors in an image.
+func inImage(name string, moreMounts ...string) (args []string) {
+	mounts := "DOCKER_MOUNTS=" + strings.Join(append(moreMounts, "/etc/passwd:/etc/passwd:ro", "/etc/group:/etc/group:ro"), ",")
+	for _, side := range []string{"spark.yarn.appMasterEnv", "spark.executorEnv"} {
+		for _, variable := range []string{"TYPE=docker", "DOCKER_IMAGE=" + name, mounts} {
+			args = append(args, "--conf", side+".YARN_CONTAINER_RUNTIME_"+variable)
+		}
+	}
+	return args
+}
+
 // TestPySparkImportsAPackageFromItsImage follows the recipe in Hadoop's guide to Docker containers.
 func TestPySparkImportsAPackageFromItsImage(t *testing.T) {
 	check(t, rt.CanRun("runc"))
@@ -74,14 +85,8 @@ func TestPySparkImportsAPackageFromItsImage(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(c.Dir, "node1/conf/container-executor.cfg"), []byte(rules), 0o644))
 	c.launch(node, nil)
 
-	const mounts = "DOCKER_MOUNTS=/etc/passwd:/etc/passwd:ro,/etc/group:/etc/group:ro"
-	args := []string{"--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1"}
+	args := append(inImage(name), "--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1")
 	args = append(args, "--conf", "spark.yarn.maxAppAttempts=1", "--conf", "spark.yarn.stagingDir=file://"+staging)
-	for _, side := range []string{"spark.yarn.appMasterEnv", "spark.executorEnv"} {
-		for _, variable := range []string{"TYPE=docker", "DOCKER_IMAGE=" + name, mounts} {
-			args = append(args, "--conf", side+".YARN_CONTAINER_RUNTIME_"+variable)
-		}
-	}
 	wantMatch(t, run(t, c.Command(t.Context(), "spark-submit", append(args, job(t, "in_image.py"))...), 0), `final status: SUCCEEDED`)
 
 	driverLog := glob(c.Dir, "node1/logs/*/*_000001/stdout")[0]
@@ -90,4 +95,16 @@ func TestPySparkImportsAPackageFromItsImage(t *testing.T) {
 	if count := registry.Downloads(rt.Must(base.Digest()).String()); count != 1 {
 		t.Errorf("the node has pulled a layer %d times", count)
 	}
+}
+
+func TestLocalSparkFindsItsJarsInAnImage(t *testing.T) {
+	inLongSet(t)
+	check(t, rt.CanRun("runc"))
+	base, javaHome := machineLayer(t)
+	name := rt.Start(t).Push("team/pyspark:1", rt.Image(v1.Config{Env: []string{"JAVA_HOME=" + javaHome}}, base))
+	staging := t.TempDir()
+	args := append(inImage(name, staging+":"+staging+":rw"), "--conf", "spark.yarn.stagingDir=file://"+staging)
+	args = append(args, "--num-executors", "1", "--conf", "spark.pyspark.python="+systemPython)
+	output := underLocal(t, workspace(t), 0, append(args, job(t, "settings.py"))...)
+	wantMatch(t, output, `^executor's class path: .*/pyspark/jars/\./\*`)
 }

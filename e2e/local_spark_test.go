@@ -59,3 +59,16 @@ func TestLocalSparkDefaultsGiveWayToTheUsers(t *testing.T) {
 		t.Errorf("the installation's jars are used beside the user's archive:\n%s", output)
 	}
 }
+
+func TestLocalSparkInAPathWithABlank(t *testing.T) {
+	inLongSet(t)
+	useSpark(t)
+	dir := workspace(t)
+	bin, err := harness.SparkBin()
+	check(t, err)
+	s := startLocalServer(t, dir)
+	home := filepath.Join(dir, "my spark")
+	check(t, os.Symlink(glob(bin, "../lib/*/site-packages/pyspark")[0], home))
+	output := s.run(0, "env", "SPARK_HOME="+home, home+"/bin/spark-submit", "--master", "yarn", "--num-executors", "1", job(t, "settings.py"))
+	wantMatch(t, output, `^executor's files: .*__spark_libs__`)
+}

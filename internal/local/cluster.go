@@ -110,6 +110,9 @@ func (c *Cluster) prepare(o Options) (err error) {
 	if err := errors.Join(c.plan.makeDirectories(), c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks()); err != nil {
 		return err
 	}
+	if err := c.dir.writeSparkJarsScript(); err != nil {
+		return err
+	}
 	if err := c.dir.migrateState(); err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ const (
 	// In workDir.
 	historyServerDir = "history-server"
 	skeinConfDir     = "skein"
+	sparkJarsFile    = "spark-jars.bash"
 	stagingDir       = "staging"
 	stateDir         = "state" // the ResourceManager's
 	portsFile        = "ports"
