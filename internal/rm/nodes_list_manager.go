@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -177,18 +176,15 @@ var errPartlyDone = errors.New("the host lists are in force, except for some nod
 func (c *hostListChange) errUndecided(nodes []yarn.NodeID) error {
 	const maxNamed = 10
 	var names []string
-	for _, id := range nodes[:min(len(nodes), maxNamed)] {
+	for _, id := range nodes {
 		names = append(names, id.String())
-	}
-	if len(nodes) > maxNamed {
-		names = append(names, fmt.Sprintf("and %d more", len(nodes)-maxNamed))
 	}
 	cause := c.judged[nodes[0].Host].err
 	if cause == nil {
 		cause = errors.New("nodes kept registering meanwhile")
 	}
 	return fmt.Errorf("%w, which stay as they were: %s (%w); refresh again, or list hosts only by name",
-		errPartlyDone, strings.Join(names, ", "), cause)
+		errPartlyDone, yarn.SomeOf(names, maxNamed), cause)
 }
 
 // exclusion is a graceful decommission, with the timeout of the host's own entry if that has one.

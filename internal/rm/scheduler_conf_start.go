@@ -63,7 +63,7 @@ func (s Settings) HasStoredQueues() bool {
 // readMutable reads whether the configuration is mutable, and tells the parts that depend on that.
 func (s *Settings) readMutable(r *conf.Reader) {
 	_, name := schedulerClass(s.source)
-	s.mutable = schedconf.ReadSettings(r, name == "" || name == sched.CapacityScheduler)
+	s.mutable = schedconf.ReadSettings(r, name == sched.CapacityScheduler)
 	if s.mutable != nil {
 		s.core.Sched.MutableQueues = true
 		s.store.SchedulerConf = &store.SchedulerConfSettings{Durable: s.mutable.Store != schedconf.InMemory, MaxChanges: s.mutable.MaxChanges}
