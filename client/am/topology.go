@@ -56,7 +56,7 @@ func (m *Master) Nodes(ctx context.Context) ([]Node, error) {
 	return nodes, nil
 }
 
-// view returns the list of nodes, fetched anew if they have changed or it lacks the host of a grant. While the
+// currentNodes returns the list of nodes, fetched anew if they have changed or it lacks the host of a grant. While the
 // ResourceManager is away, an old list will do.
 func (m *Master) currentNodes(ctx context.Context, grants []yarn.Container) (*nodeList, error) {
 	t := &m.topology

@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"heddle/internal/keyvalue"
 )
 
 // sharedEnv returns the variables that both clients and containers get. Without SPARK_LOCAL_IP, Spark would listen on the
@@ -13,14 +15,16 @@ func (c *Cluster) sharedEnv() map[string]string {
 }
 
 // Env is what a client adds to its environment to use the cluster, as NAME=value.
-func (c *Cluster) Env() []string { return append(pairs(c.clientEnv()), c.dir.sparkJarsEnv()...) }
+func (c *Cluster) Env() []string {
+	return append(keyvalue.Pairs(c.clientEnv()), c.dir.sparkJarsEnv()...)
+}
 
 // MarkedEnv is Env for clients that end with the cluster. Spark then keeps its temporary files in the cluster's directory,
 // so that they are removed even if it is killed.
 func (c *Cluster) MarkedEnv(mark ClientMark) []string {
 	env := c.clientEnv()
 	env[sparkOptions] = withProperty(env[sparkOptions], "java.io.tmpdir", c.StagingDir())
-	return slices.Concat(pairs(env), c.dir.sparkJarsEnv(), []string{string(mark)})
+	return slices.Concat(keyvalue.Pairs(env), c.dir.sparkJarsEnv(), []string{string(mark)})
 }
 
 func (c *Cluster) clientEnv() map[string]string {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"heddle/internal/keyvalue"
 	"heddle/internal/listen"
 	"heddle/internal/listen/peer"
 	"heddle/internal/local/jobhistory"
@@ -36,7 +37,7 @@ func (c *Cluster) runHistoryServer(ctx context.Context, ready func()) (err error
 		WebAddress: c.plan.fixed[jobhistory.WebAddressKey],
 		Access:     access,
 		ClassPath:  slices.Concat([]string{c.ConfDir()}, c.plan.jars),
-		Env:        append(os.Environ(), pairs(env)...),
+		Env:        append(os.Environ(), keyvalue.Pairs(env)...),
 		User:       r.String("user.name", "${user.name}"),
 		Dir:        c.dir.join(workDir, historyServerDir),
 		LogFile:    c.dir.join(logsDir, historyServerLog),

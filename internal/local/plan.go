@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"heddle/internal/conf"
+	"heddle/internal/keyvalue"
 	"heddle/internal/listen"
 	"heddle/internal/local/jobhistory"
 	"heddle/internal/nm"
@@ -64,7 +65,8 @@ func newConfigPlan(o Options, d *directory, notices *slog.Logger) (*configPlan, 
 		added["yarn.scheduler.capacity.resource-calculator"] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
 	}
 	maps.DeleteFunc(added, func(name, _ string) bool { return p.userSets(name) })
-	config, err := loadSites(o.Conf, slices.Concat(pairs(added), o.Overrides, pairs(p.fixed), pairs(p.nodeSettings(0))))
+	overrides := slices.Concat(keyvalue.Pairs(added), o.Overrides, keyvalue.Pairs(p.fixed), keyvalue.Pairs(p.nodeSettings(0)))
+	config, err := loadSites(o.Conf, overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -232,7 +234,7 @@ func writeSites(dir string, values map[string]string) error {
 // load reads the written configuration with more on top. It repeats the user's overrides, so that they also take
 // precedence over the files that are linked.
 func (p *configPlan) load(more map[string]string) (*conf.Config, error) {
-	return conf.Load(p.dir.join(confDir), slices.Concat(p.options.Overrides, pairs(p.fixed), pairs(more)))
+	return conf.Load(p.dir.join(confDir), slices.Concat(p.options.Overrides, keyvalue.Pairs(p.fixed), keyvalue.Pairs(more)))
 }
 
 // writeRacks writes the topology table, which assigns the nodes to the racks in turn.
@@ -245,11 +247,4 @@ func (p *configPlan) writeRacks() error {
 		table = fmt.Appendf(table, "%s /rack%d\n", host, i%p.options.Racks+1)
 	}
 	return os.WriteFile(p.dir.join(racksFile), table, 0o644)
-}
-
-func pairs(values map[string]string) (list []string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		list = append(list, name+"="+values[name])
-	}
-	return list
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"heddle/internal/keyvalue"
 	"heddle/internal/listen"
 	"heddle/internal/rm"
 )
@@ -155,7 +156,7 @@ func (p *configPlan) savePorts() error {
 		return nil
 	}
 	path := p.dir.join(workDir, portsFile)
-	text := portsHeader + strings.Join(pairs(p.ports), "\n") + "\n"
+	text := portsHeader + strings.Join(keyvalue.Pairs(p.ports), "\n") + "\n"
 	if old, _ := os.ReadFile(path); string(old) == text {
 		return nil
 	}

@@ -25,7 +25,8 @@ type Builder func(ctx context.Context, dir string) (size int64, err error)
 // resource, it is filled once for all who wait, and evicted when it is idle. It is evicted before the lease's earlier entries,
 // so it may hold hard links to their files without counting them.
 func (l *Lease) Build(ctx context.Context, root, key string, fill Builder) (Built, error) {
-	e, cached := l.cache.acquireBuilt(root, key, fill)
+	k := resourceKey{dir: dirs.ImageCache(root), pattern: key}
+	e, cached := l.cache.acquire(k, func() *localizedResource { return l.cache.startBuild(k, fill) })
 	select {
 	case <-ctx.Done():
 		l.cache.release(e)
@@ -38,43 +39,15 @@ func (l *Lease) Build(ctx context.Context, root, key string, fill Builder) (Buil
 	return Built{Dir: e.dir, Size: e.size, Cached: cached}, errors.Unwrap(e.err) // without the URL, since it has none
 }
 
-func (c *Cache) acquireBuilt(root, key string, fill Builder) (e *localizedResource, cached bool) {
-	k := resourceKey{dir: dirs.ImageCache(root), pattern: key}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e = c.entries[k]
-	if e != nil && e.vanished() {
-		c.discard(e)
-		e = nil
-	}
-	cached = e != nil
-	if !cached {
-		e = c.startBuild(k, fill)
-	}
-	e.refCount++
-	c.removeFromIdle(e)
-	return e, cached
-}
-
 func (c *Cache) startBuild(k resourceKey, fill Builder) *localizedResource {
 	c.serial++
-	ctx, cancel := context.WithCancel(context.Background()) // others may wait for it when the first container has gone
-	e := &localizedResource{
-		key: k, cancelFetch: cancel, done: make(chan struct{}), shared: true, dir: filepath.Join(k.dir, strconv.FormatUint(c.serial, 10)),
-	}
-	c.entries[k] = e
-	c.work.Go(func() {
-		defer close(e.done)
-		defer cancel()
-		var size int64
-		err := errors.Join(os.MkdirAll(e.dir, 0o700), os.Chmod(k.dir, 0o711))
-		if err == nil {
-			size, err = fill(ctx, e.dir)
+	e := &localizedResource{key: k, shared: true, dir: filepath.Join(k.dir, strconv.FormatUint(c.serial, 10))}
+	c.startFilling(e, func(ctx context.Context) (path string, size int64, err error) {
+		if err := errors.Join(os.MkdirAll(e.dir, 0o700), os.Chmod(k.dir, 0o711)); err != nil {
+			return "", 0, err
 		}
-		keep := c.finishFetch(e, e.dir, size, err)
-		if !keep {
-			c.deleteDir(e.dir)
-		}
+		size, err = fill(ctx, e.dir)
+		return e.dir, size, err
 	})
 	return e
 }

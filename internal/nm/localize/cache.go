@@ -112,11 +112,14 @@ func NewCache(roots func() dirs.Roots, settings Settings, log *slog.Logger) *Cac
 	}
 }
 
-// acquire returns the entry for a resource, and starts to fetch it if there is no usable copy. The caller must release
-// it.
-func (c *Cache) acquire(owner Owner, r yarn.LocalResource) (e *localizedResource, cached bool) {
-	r.URL = c.settings.Files.Resolve(r.URL) // Spark sends a plain staging path as it is
-	k := resourceKey{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
+func (c *Cache) keyOf(owner dirs.Owner, r yarn.LocalResource) resourceKey {
+	source := c.settings.Files.Resolve(r.URL) // Spark sends a plain staging path as it is
+	return resourceKey{owner.CacheDir(r.Visibility), source, r.TimestampMS, r.Type, r.Pattern}
+}
+
+// acquire returns the entry for a key, and calls start, with the lock held, if there is no usable copy. The caller must
+// release the entry.
+func (c *Cache) acquire(k resourceKey, start func() *localizedResource) (e *localizedResource, cached bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e = c.entries[k]
@@ -126,7 +129,7 @@ func (c *Cache) acquire(owner Owner, r yarn.LocalResource) (e *localizedResource
 	}
 	cached = e != nil
 	if !cached {
-		e = c.startFetch(k, r, owner)
+		e = start()
 	}
 	e.refCount++
 	c.removeFromIdle(e)
@@ -150,34 +153,41 @@ func (c *Cache) isOnFailedDisk(e *localizedResource) bool {
 func (e *localizedResource) under(root string) bool { return strings.HasPrefix(e.dir, root+"/") }
 
 func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, owner Owner) *localizedResource {
+	r.URL = k.url
 	c.serial++
-	ctx, cancelFetch := context.WithCancel(context.Background()) // others may wait for it when the first container has gone
 	root := c.roots().Pick(c.serial, "")
 	e := &localizedResource{
-		key: k, cancelFetch: cancelFetch, done: make(chan struct{}),
+		key:    k,
 		shared: r.Visibility == yarn.VisibilityPublic || r.Visibility == yarn.VisibilityPrivate,
 		dir:    filepath.Join(root, k.dir, strconv.FormatUint(c.serial, 10)),
 	}
 	e.manifest = manifestPath(root, e.dir)
-	c.entries[k] = e
+	c.startFilling(e, func(ctx context.Context) (path string, size int64, err error) {
+		if r.Visibility != yarn.VisibilityPublic {
+			if err := dirs.MakeUserDir(filepath.Join(root, owner.UserDir()), owner.RunAs); err != nil {
+				return "", 0, err
+			}
+		}
+		return c.fetch(ctx, r, owner, e)
+	})
+	return e
+}
+
+// startFilling adds a new entry to the index, and makes its copy in a goroutine. The caller holds the lock.
+func (c *Cache) startFilling(e *localizedResource, fill func(context.Context) (path string, size int64, err error)) {
+	ctx, cancel := context.WithCancel(context.Background()) // others may wait for it when the first container has gone
+	e.cancelFetch = cancel
+	e.done = make(chan struct{})
+	c.entries[e.key] = e
 	c.work.Go(func() {
 		defer close(e.done)
-		defer cancelFetch()
-		var path string
-		var size int64
-		var err error
-		if r.Visibility != yarn.VisibilityPublic {
-			err = dirs.MakeUserDir(filepath.Join(root, owner.UserDir()), owner.RunAs)
-		}
-		if err == nil {
-			path, size, err = c.fetch(ctx, r, owner, e)
-		}
+		defer cancel()
+		path, size, err := fill(ctx)
 		keep := c.finishFetch(e, path, size, err)
 		if !keep {
 			c.deleteCopy(e)
 		}
 	})
-	return e
 }
 
 // finishFetch records the outcome of a fetch, and reports whether the copy is to stay.

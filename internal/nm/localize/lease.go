@@ -68,7 +68,8 @@ func (l *Lease) add(ctx context.Context, owner Owner, link string, resource yarn
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e, cached := l.cache.acquire(owner, resource)
+	k := l.cache.keyOf(owner.Owner, resource)
+	e, cached := l.cache.acquire(k, func() *localizedResource { return l.cache.startFetch(k, resource, owner) })
 	select {
 	case <-ctx.Done():
 		l.cache.release(e)

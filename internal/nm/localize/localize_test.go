@@ -301,8 +301,10 @@ func TestAllWhoWaitShareOneFetch(t *testing.T) {
 
 func TestOneWhoLeavesDoesNotEndTheFetchForTheOthers(t *testing.T) {
 	c, r := newCache(t, 1<<30), source(t, "big", yarn.ResourceFile, make([]byte, 4<<20))
-	first, _ := c.acquire(Owner{Owner: alice}, r)
-	second, _ := c.acquire(Owner{Owner: alice}, r)
+	k := c.keyOf(alice, r)
+	start := func() *localizedResource { return c.startFetch(k, r, Owner{Owner: alice}) }
+	first, _ := c.acquire(k, start)
+	second, _ := c.acquire(k, start)
 	c.release(first)
 	<-second.done
 	if second.err != nil {

@@ -10,8 +10,7 @@ func (c *Cache) DirsOf(owner dirs.Owner, resources map[string]yarn.LocalResource
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range resources {
-		k := resourceKey{owner.CacheDir(r.Visibility), c.settings.Files.Resolve(r.URL), r.TimestampMS, r.Type, r.Pattern}
-		if e := c.entries[k]; e != nil {
+		if e := c.entries[c.keyOf(owner, r)]; e != nil {
 			paths = append(paths, e.dir)
 		}
 	}

@@ -24,7 +24,7 @@ type mount struct {
 	readOnly    bool
 	isDefault   bool // the operator's, which needs no permission
 
-	// check sets these, and resolves the source.
+	// checkMount sets these, and resolves the source.
 	isFile   bool
 	identity string // its device and inode, if a container could put something else at its path
 }

@@ -14,11 +14,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/user"
 	"slices"
 	"strings"
-	"syscall"
 
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/executor"
@@ -52,17 +50,13 @@ type Application struct {
 }
 
 func (a Application) uid() int {
-	if a.User == nil {
-		return os.Geteuid()
-	}
-	return int(a.User.UID)
+	uid, _ := a.User.IDs()
+	return uid
 }
 
 func (a Application) gid() int {
-	if a.User == nil {
-		return os.Getegid()
-	}
-	return int(a.User.GID)
+	_, gid := a.User.IDs()
+	return gid
 }
 
 func (a Application) unixName() string {
@@ -113,7 +107,9 @@ func (r *Runtime) Prepare(ctx context.Context, lease *localize.Lease, request *R
 
 func (c *Container) getImage(ctx context.Context, lease *localize.Lease) (err error) {
 	a := c.app
-	wanted := image.Request{Owner: a.Owner, UID: a.uid(), Reference: c.request.reference, Pinned: a.Pinned, Logins: a.Logins, Open: a.open}
+	wanted := image.Request{
+		Owner: a.Owner, UID: a.uid(), Reference: c.request.reference, Pinned: a.Pinned, Logins: a.Logins, Open: a.User.Open,
+	}
 	if wanted.Reference == nil {
 		wanted.Path = lease.Paths[strings.TrimPrefix(c.request.Image, filePrefix)]
 		if wanted.Path == "" {
@@ -138,14 +134,6 @@ func (c *Container) getImage(ctx context.Context, lease *localize.Lease) (err er
 }
 
 var errNoShell = errors.New("it has neither bash nor /bin/sh, and a container's command is a line of shell; add one, such as busybox's")
-
-func (a Application) open(path string) (file *os.File, err error) {
-	err = a.User.Do(func() (err error) {
-		file, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the user may have put a FIFO there
-		return err
-	})
-	return file, err
-}
 
 // Digest is what the image's name has been resolved to, or "" for a file.
 func (c *Container) Digest() string {
