@@ -107,7 +107,7 @@ var errNoTree = errors.New("no tree has come from these bytes")
 
 // reuse fills a destination from a tree of the same origin, or gives the entry that tree's directory in its place.
 func (c *Cache) reuse(ctx context.Context, e *localizedResource, from origin, to destination) (size int64, err error) {
-	// A tree has no origin while it is being taken over, so another request for the same bytes waits for that here.
+	// A tree cannot be used while it is being taken over, so another request for the same bytes waits for that here.
 	turn := &c.reusing[int(from.Sum[0])%len(c.reusing)]
 	turn.Lock()
 	old, isTaken := c.claim(e, from)
@@ -117,10 +117,11 @@ func (c *Cache) reuse(ctx context.Context, e *localizedResource, from origin, to
 		return 0, errNoTree
 	case isTaken:
 		size, err = c.takeOver(ctx, e, old, to)
-		turn.Unlock()
-		if err != nil { // what a container has left there may be slow or impossible to delete
-			c.work.Go(func() { c.deleteCopy(old) })
+		if err != nil {
+			c.withdraw(e)
+			c.work.Go(func() { c.deleteCopy(old) }) // what a container has left there may be slow or impossible to delete
 		}
+		turn.Unlock()
 	default:
 		turn.Unlock()
 		size, err = duplicate(ctx, old, to)
@@ -148,6 +149,7 @@ func (c *Cache) claim(e *localizedResource, from origin) (old *localizedResource
 		old = other
 		if old.idle != nil && !slices.Contains(old.dispossessed, e.key) {
 			c.unindex(old)
+			e.origin = old.origin // or a request that comes during the take-over would unpack the archive again
 			e.dispossessed = append(old.dispossessed[max(0, len(old.dispossessed)+1-maxDispossessed):], old.key)
 			return old, true
 		}
