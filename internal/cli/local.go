@@ -56,6 +56,9 @@ func runLocal(ctx context.Context, c *commandLine) error {
 	life := clusterLife{oneJob: len(c.operands) > 0, dieWithParent: c.has("--die-with-parent")}
 	return withClusterFor(ctx, "local", options, life, func(cluster *local.Cluster) error {
 		notef("local", "%s ready; configuration in %s", plural(nodes, "node"), cluster.ConfDir())
+		if !life.oneJob {
+			notef("local", "ResourceManager at %s; log in %s; Ctrl-C stops it", cluster.WebURL(), cluster.LogFile())
+		}
 		env := cluster.Env()
 		if life.dieWithParent {
 			mark := local.NewClientMark()
@@ -139,7 +142,6 @@ func stopAbandoned(who string, life clusterLife) {
 
 // serveLocal waits for a signal or for the daemons to fail.
 func serveLocal(ctx context.Context, cluster *local.Cluster) {
-	notef("local", "ResourceManager at %s; log in %s; Ctrl-C stops it", cluster.WebURL(), cluster.LogFile())
 	select {
 	case <-ctx.Done():
 	case <-cluster.Stopped():
