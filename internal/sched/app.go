@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"time"
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/yarn"
@@ -278,9 +277,9 @@ func (s *Scheduler) EndAttempt(app *App) {
 	app.constraints = nil
 	app.gangMissing = 0
 	app.hasGangRequests = false
-	app.amBackfilled = false
-	app.backfilledOn = nil
-	app.lastEnd = time.Time{}
+	if app.am == nil { // one that has unregistered may run on, and a hold may count on its end
+		app.forgetAMEnd()
+	}
 	s.gangs.refreshIfAny(app)
 }
 

@@ -97,6 +97,7 @@ func (s *Scheduler) Release(c *Container) {
 	}
 	if c.AM {
 		c.App.am = nil
+		c.App.forgetAMEnd()
 		s.blockedAMs.unblockAll()
 	}
 }

@@ -70,6 +70,13 @@ func (s *Scheduler) LatestDeadline(app *App) time.Time {
 	return yarn.Latest(h.start, app.deadline)
 }
 
+// forgetAMEnd drops what says when the AM is due to end.
+func (t *timing) forgetAMEnd() {
+	t.amBackfilled = false
+	t.backfilledOn = nil
+	t.lastEnd = time.Time{}
+}
+
 // endsBy reports whether a container that is granted now is due to end by a time.
 func (t *timing) endsBy(now, by time.Time, am bool) bool {
 	if by.IsZero() {
