@@ -35,6 +35,8 @@ func (s *session) churnWithKerberos(ctx context.Context, row string, target floa
 
 func kerberosSettings(protection sasl.Protection) map[string]string {
 	return map[string]string{
+		"hadoop.proxyuser." + load.ProxyUser + ".hosts": "127.0.0.1",
+		"hadoop.proxyuser." + load.ProxyUser + ".users": load.User,
 		rpc.ProtectionKey: protection.String(),
 		"hadoop.http.authentication.kerberos.endpoint.whitelist": "/isActive,/metrics",
 	}
@@ -45,7 +47,7 @@ func (c cluster) logIn(ctx context.Context) (load.Logins, error) {
 	if err := c.KDC.Start(ctx); err != nil {
 		return load.Logins{}, err
 	}
-	keytab, keytabErr := c.KDC.Keytab(load.User, load.User)
+	keytab, keytabErr := c.KDC.Keytab(load.ProxyUser, load.ProxyUser)
 	realm, realmErr := kerberos.ReadConfig(c.KDC.ConfigFile())
 	site, siteErr := conf.Load(c.ConfDir, nil)
 	if err := errors.Join(keytabErr, realmErr, siteErr); err != nil {
@@ -54,7 +56,7 @@ func (c cluster) logIn(ctx context.Context) (load.Logins, error) {
 	r := site.Reader()
 	security := rpc.ReadSecurity(r, rmPrefix+"principal")
 	logins := load.Logins{Users: security, Nodes: security}
-	logins.Users.Login = realm.KeytabLogin(load.User+"@"+harness.Realm, keytab)
+	logins.Users.Login = realm.KeytabLogin(load.ProxyUser+"@"+harness.Realm, keytab)
 	logins.Nodes.Login = realm.KeytabLogin(c.Settings["yarn.nodemanager.principal"], c.Settings["yarn.nodemanager.keytab"])
 	return logins, r.Err()
 }

@@ -12,6 +12,10 @@ import (
 // User owns the applications.
 const User = "bench"
 
+// ProxyUser submits for User under Kerberos. Hadoop gives an unmanaged AM's token only to a caller whose full name is the
+// owner's short one, and so never to the owner's own principal.
+const ProxyUser = "launcher"
+
 const launchTimeout = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
 
 // Client calls the ResourceManager as a user does. No call is repeated.
@@ -23,6 +27,9 @@ type Client struct {
 // NewClient makes a client, which must be closed.
 func NewClient(at Addresses) *Client {
 	options := protocol.Options{Addresses: []string{at.Client}, User: User, Security: at.Logins.Users}
+	if at.Logins.Users.Login != nil {
+		options.RealUser = ProxyUser
+	}
 	return &Client{protocol.NewApplicationsClient(options), at}
 }
 
