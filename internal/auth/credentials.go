@@ -77,6 +77,17 @@ func (c *Credentials) RemoveKind(kind string) {
 	maps.DeleteFunc(c.tokens, func(_ string, token yarn.Token) bool { return token.Kind == kind })
 }
 
+// Secret gives the secret with an alias, or nil.
+func (c *Credentials) Secret(alias string) []byte { return c.secrets[alias] }
+
+// SetSecret adds a secret, in place of any that had its alias.
+func (c *Credentials) SetSecret(alias string, secret []byte) {
+	if c.secrets == nil {
+		c.secrets = map[string][]byte{}
+	}
+	c.secrets[alias] = secret
+}
+
 // IsEmpty reports whether there is neither a token nor a secret.
 func (c *Credentials) IsEmpty() bool { return len(c.tokens)+len(c.secrets) == 0 }
 
@@ -84,9 +95,7 @@ func (c *Credentials) IsEmpty() bool { return len(c.tokens)+len(c.secrets) == 0 
 func (c *Credentials) Bytes() []byte {
 	b := AppendVInt(append([]byte(credentialsMagic), formatWritable), int64(len(c.tokens)))
 	for _, alias := range slices.Sorted(maps.Keys(c.tokens)) {
-		token := c.tokens[alias]
-		b = AppendText(AppendText(AppendText(b, alias), token.Identifier), token.Password)
-		b = AppendText(AppendText(b, token.Kind), token.Service)
+		b = appendToken(AppendText(b, alias), c.tokens[alias])
 	}
 	b = AppendVInt(b, int64(len(c.secrets)))
 	for _, alias := range slices.Sorted(maps.Keys(c.secrets)) {

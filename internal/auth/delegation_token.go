@@ -1,8 +1,6 @@
 package auth
 
 import (
-	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // Hadoop's SecretManager signs with HMAC-SHA1
 	"time"
 
 	"heddle/internal/pb/field"
@@ -70,13 +68,3 @@ func ParseDelegationToken(identifier []byte) (DelegationTokenIdentifier, error) 
 	}
 	return id, nil
 }
-
-// Password is the password of the token with this identifier, under a key's secret.
-func Password(secret, identifier []byte) []byte {
-	mac := hmac.New(sha1.New, secret)
-	mac.Write(identifier)
-	return mac.Sum(nil)
-}
-
-// NewSecret makes the secret of a key.
-func NewSecret() []byte { return newMasterKey(0).Bytes }

@@ -21,6 +21,16 @@ func newMasterKey(id int32) yarn.MasterKey {
 	return k
 }
 
+// Password is the password of the token with this identifier, under a key's secret.
+func Password(secret, identifier []byte) []byte {
+	mac := hmac.New(sha1.New, secret)
+	mac.Write(identifier)
+	return mac.Sum(nil)
+}
+
+// NewSecret makes the secret of a key.
+func NewSecret() []byte { return newMasterKey(0).Bytes }
+
 // randomKeyID keeps a ResourceManager that starts afresh from reusing an id that nodes still remember.
 func randomKeyID() int32 {
 	var id [4]byte

@@ -10,9 +10,13 @@ import (
 
 // TokenText gives a token in the form that HTTP carries. It holds the password. Hadoop: Token.encodeToUrlString.
 func TokenText(token yarn.Token) string {
-	b := AppendText(AppendText(nil, token.Identifier), token.Password)
-	b = AppendText(AppendText(b, token.Kind), token.Service)
-	return base64.RawURLEncoding.EncodeToString(b)
+	return base64.RawURLEncoding.EncodeToString(appendToken(nil, token))
+}
+
+// appendToken appends a token as a Writable. Hadoop: Token.write.
+func appendToken(b []byte, token yarn.Token) []byte {
+	b = AppendText(AppendText(b, token.Identifier), token.Password)
+	return AppendText(AppendText(b, token.Kind), token.Service)
 }
 
 // ParseTokenText reads what TokenText wrote. Its error never quotes the text.

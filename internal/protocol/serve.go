@@ -50,7 +50,7 @@ func newTable(s service, types yarn.ResourceTypes) *table {
 	methods := s.file.Services().Get(0).Methods()
 	for i := range methods.Len() {
 		name := string(methods.Get(i).Name())
-		t.handlers[name] = fixed(yarn.ErrRefused.Errorf("Heddle does not support %s", name))
+		t.handlers[name] = refusing(yarn.ErrRefused.Errorf("Heddle does not support %s", name))
 	}
 	return t
 }
@@ -67,7 +67,7 @@ func (t *table) set(name string, handler rpc.Method) {
 // refuse makes some methods answer with an error of this kind, which names the feature that Heddle lacks.
 func (t *table) refuse(kind yarn.Kind, feature string, names ...string) {
 	for _, name := range names {
-		t.set(name, fixed(kind.Errorf("Heddle does not support %s (%s)", feature, name)))
+		t.set(name, refusing(kind.Errorf("Heddle does not support %s (%s)", feature, name)))
 	}
 }
 
@@ -78,14 +78,9 @@ type Registry interface {
 
 func (t *table) register(server Registry) { server.Register(t.service.name, t.handlers) }
 
-// fixed answers without reading the request: with the refusal, or with an empty message if there is none.
-func fixed(refusal error) rpc.Method {
-	return func(context.Context, []byte) (proto.Message, error) {
-		if refusal != nil {
-			return nil, exception(refusal)
-		}
-		return &pb.Empty{}, nil
-	}
+// refusing answers every call with the refusal, without reading the request.
+func refusing(refusal error) rpc.Method {
+	return func(context.Context, []byte) (proto.Message, error) { return nil, exception(refusal) }
 }
 
 func exception(err error) error {

@@ -1,7 +1,7 @@
 package yarn
 
-// Token is an AMRM token, an NM token or a container token. Its password is the HMAC of its identifier under a
-// MasterKey. Package auth signs and verifies all three. Hadoop: Token.
+// Token is a token of any kind, such as an AMRM token, an NM token, a container token or a delegation token. Its password is
+// the HMAC of its identifier under its issuer's key. Package auth signs and verifies YARN's own. Hadoop: Token.
 type Token struct {
 	Identifier []byte
 	Password   []byte

@@ -92,7 +92,7 @@ func (p *logPass) openFolder(ctx context.Context) (*logagg.Folder, error) {
 	if p.folder != nil || p.folderErr != nil {
 		return p.folder, p.folderErr
 	}
-	files, err := dfs.NewPool(p.store.Files).Open(ctx, p.store.Root, p.client.settings.storageCredentials())
+	files, err := dfs.NewPool(p.store.Files).Open(ctx, p.store.Root, p.client.settings.Credentials())
 	if err != nil {
 		p.folderErr = err
 		return nil, err

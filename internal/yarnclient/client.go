@@ -6,8 +6,9 @@
 //
 //	configuration   settings.go, site.go; amconfig.go passes it from a client to its AM
 //	submission      launch.go and relay.go build a ContainerLaunchContext; localresource.go and staging.go ship its files
+//	images          image.go resolves their names; launch_image.go builds the launch context of a process in one
 //	Kerberos        tokens.go has the tokens that a process is given, and those that it gives to an application
-//	logs            logreader.go finds them: on nodes (nodelogs.go, logsearch.go, logs.go), or aggregated (aggregated.go)
+//	logs            logreader.go finds them: on nodes (nodelogs.go, logsearch.go, logs.go), aggregated (aggregated.go) or both (rolled.go)
 package yarnclient
 
 import (

@@ -98,11 +98,9 @@ func (s Site) MustStage(f ShippedFile) bool {
 // a cluster beyond loopback, whose nodes would not see a copy in the temporary directory either.
 func (s Site) isClosedToContainers(file string) bool {
 	r := s.Config.Reader()
-	const nodes = "yarn.nodemanager."
 	servesOthers := r.String(listen.TrustedNetworksKey, "") != "" && !r.Has(TempDirKey) // heddle local sets the second
-	runsAsOwner := strings.EqualFold(r.String("hadoop.security.authentication", ""), "kerberos") ||
-		!r.Bool(nodes+"linux-container-executor.nonsecure-mode.limit-users", true)
-	if !servesOthers || runsAsOwner && strings.HasSuffix(r.String(nodes+"container-executor.class", ""), ".LinuxContainerExecutor") {
+	runsAsOwner := r.UsesKerberos() || !r.Bool("yarn.nodemanager.linux-container-executor.nonsecure-mode.limit-users", true)
+	if !servesOthers || runsAsOwner && strings.HasSuffix(r.String(listen.ExecutorKey, ""), ".LinuxContainerExecutor") {
 		return false
 	}
 	host, _, _ := net.SplitHostPort(s.Client)

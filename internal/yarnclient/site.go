@@ -8,7 +8,6 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
-	"heddle/internal/dfs/storage"
 	"heddle/internal/keyvalue"
 	"heddle/internal/logagg"
 	"heddle/internal/yarn"
@@ -58,9 +57,6 @@ func LoadSite(dir string, settings map[string]string) (Site, error) {
 	s.Settings, err = ParseSettings(c)
 	return s, errors.Join(err, r.Err())
 }
-
-// Credentials are those with which this client uses file systems.
-func (s Site) Credentials() storage.Credentials { return s.storageCredentials() }
 
 // SharesStaging reports whether nodes can be expected to see the staging directories. That holds unless they are in this
 // machine's temporary directory, which is only the fallback.

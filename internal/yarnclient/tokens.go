@@ -40,7 +40,7 @@ func (s *Settings) readTokens() error {
 		return err
 	}
 	s.Tokens = credentials.Tokens()
-	hasTicket := s.storageCredentials().HasLogin()
+	hasTicket := s.Credentials().HasLogin()
 	ofRMs := slices.DeleteFunc(slices.Clone(s.Tokens), func(t yarn.Token) bool { return t.Kind != auth.DelegationTokenKind })
 	if i := slices.IndexFunc(ofRMs, s.isOwnRMs); i >= 0 {
 		s.RMToken = ofRMs[i]
@@ -69,8 +69,8 @@ func (s Settings) isOwnRMs(token yarn.Token) bool {
 	})
 }
 
-// storageCredentials are those with which this client uses file systems.
-func (s Settings) storageCredentials() storage.Credentials {
+// Credentials are those with which this client uses file systems.
+func (s Settings) Credentials() storage.Credentials {
 	return storage.Credentials{User: s.User, Tokens: s.Tokens, Login: s.Security.Login, Proxy: s.RealUser != "" && s.RealUser != s.User}
 }
 

@@ -63,7 +63,7 @@ func ReadSettings(r *conf.Reader, daemon Daemon, host string) Settings {
 	}
 	allowsAnonymous := r.Protection(anonymousKey, true)
 	s.refuseAnonymous = spnego || !allowsAnonymous
-	s.AdminOnly = r.Protection(AdminOnlyKey, false) && r.Bool("hadoop.security.authorization", false)
+	s.AdminOnly = r.Protection(AdminOnlyKey, false) && r.Bool(identity.AuthorizationKey, false)
 
 	s.cookie = readCookieSettings(r, s.Kerberos)
 	s.Tokens = s.Kerberos

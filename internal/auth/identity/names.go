@@ -158,6 +158,13 @@ func (n Names) ShortOrWhole(name string) string {
 	return short
 }
 
+// WarnIfUnmapped warns if the rules give a daemon's principal, from the named setting, no short name.
+func (n Names) WarnIfUnmapped(r *conf.Reader, key, principal string) {
+	if _, err := n.Short(principal); err != nil && r.Has(key) {
+		r.Warn(key, "the daemon has no user's name, by which ACLs and HDFS would know it: "+err.Error(), "")
+	}
+}
+
 func (rule nameRule) apply(realm string, components []string) (short string, applies bool, err error) {
 	switch {
 	case rule.isDefault && realm != "" && realm == rule.defaultRealm:
