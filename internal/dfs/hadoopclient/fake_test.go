@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"heddle/internal/dfs/storage"
 )
 
 // A fakeJVM speaks the Java program's side of the protocol, and keeps its files under root.
@@ -171,10 +173,7 @@ func (c *fakeCall) exchange(body []byte) bool {
 func (c *fakeCall) takeMode() fs.FileMode {
 	mode := binary.BigEndian.Uint16(c.body)
 	c.body = c.body[2:]
-	if mode&stickyBit != 0 {
-		return fs.FileMode(mode).Perm() | fs.ModeSticky
-	}
-	return fs.FileMode(mode)
+	return storage.ModeOf(mode)
 }
 
 func appendStatus(body []byte, info fs.FileInfo) []byte {

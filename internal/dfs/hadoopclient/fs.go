@@ -59,27 +59,22 @@ func (f *fileSystem) do(k kind, name string, more []byte) ([]byte, error) {
 	return reply, err
 }
 
-func pathError(op, name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fs.PathError{Op: op, Path: name, Err: err}
-}
-
 func (f *fileSystem) Stat(name string) (fs.FileInfo, error) {
 	reply, err := f.do(kindStat, name, nil)
 	if err != nil {
-		return nil, pathError("stat", name, err)
+		return nil, storage.PathError("stat", name, err)
 	}
-	s, _, err := cutStatus(reply)
-	s.name = path.Base(name)
-	return s, pathError("stat", name, err)
+	info, _, err := cutStatus(reply)
+	if err != nil {
+		return nil, storage.PathError("stat", name, err)
+	}
+	return storage.NewFileInfo(path.Base(name), info.Size(), info.Mode(), info.ModTime()), nil
 }
 
 func (f *fileSystem) ReadDir(name string) (entries []fs.FileInfo, err error) {
 	c, page, err := f.begin(kindList, name, nil)
 	if err != nil {
-		return nil, pathError("readdir", name, err)
+		return nil, storage.PathError("readdir", name, err)
 	}
 	defer c.close()
 	for len(page) > 0 {
@@ -88,23 +83,22 @@ func (f *fileSystem) ReadDir(name string) (entries []fs.FileInfo, err error) {
 			page, err = c.request(kindNextPage, nil)
 		}
 		if err != nil {
-			return nil, pathError("readdir", name, err)
+			return nil, storage.PathError("readdir", name, err)
 		}
 	}
 	return entries, nil
 }
 
-// appendEntries trusts no name, since callers join them to paths, and a user may choose the server that lists them.
 func appendEntries(entries []fs.FileInfo, page []byte) ([]fs.FileInfo, error) {
 	for len(page) > 0 {
-		s, rest, err := cutStatus(page)
+		info, rest, err := cutStatus(page)
 		if err != nil {
 			return nil, err
 		}
-		if s.name == "" || s.name == "." || s.name == ".." || strings.ContainsAny(s.name, "/\x00") {
-			return nil, fmt.Errorf("it lists %.100q, which is not the name of a file", s.name)
+		if !storage.IsEntryName(info.Name()) || strings.Contains(info.Name(), "\x00") {
+			return nil, fmt.Errorf("it lists %.100q, which is not the name of a file", info.Name())
 		}
-		entries = append(entries, s)
+		entries = append(entries, info)
 		page = rest
 	}
 	return entries, nil
@@ -112,23 +106,23 @@ func appendEntries(entries []fs.FileInfo, page []byte) ([]fs.FileInfo, error) {
 
 func (f *fileSystem) MkdirAll(name string, perm fs.FileMode) error {
 	_, err := f.do(kindMkdirAll, name, appendMode(nil, perm))
-	return pathError("mkdir", name, err)
+	return storage.PathError("mkdir", name, err)
 }
 
 func (f *fileSystem) Remove(name string) error {
 	_, err := f.do(kindRemove, name, nil)
-	return pathError("remove", name, err)
+	return storage.PathError("remove", name, err)
 }
 
 func (f *fileSystem) RemoveAll(name string) error {
 	_, err := f.do(kindRemoveAll, name, nil)
-	return pathError("remove", name, err)
+	return storage.PathError("remove", name, err)
 }
 
 func (f *fileSystem) Publish(name string, perm fs.FileMode, write func(io.Writer) error) error {
 	c, _, err := f.begin(kindPublish, name, appendStrings(appendMode(nil, perm), storage.TempName(path.Clean(name))))
 	if err != nil {
-		return pathError("create", name, err)
+		return storage.PathError("create", name, err)
 	}
 	defer c.close()
 	// The buffer's memory goes into the frames, never the caller's, which a failed request could still be reading.
@@ -142,7 +136,7 @@ func (f *fileSystem) Publish(name string, perm fs.FileMode, write func(io.Writer
 		return err
 	}
 	_, err = c.request(kindCommit, nil)
-	return pathError("write", name, err)
+	return storage.PathError("write", name, err)
 }
 
 // A chunkWriter sends each write as one request.
@@ -153,7 +147,7 @@ type chunkWriter struct {
 
 func (w chunkWriter) Write(chunk []byte) (int, error) {
 	if _, err := w.call.request(kindWrite, chunk); err != nil {
-		return 0, pathError("write", w.name, err)
+		return 0, storage.PathError("write", w.name, err)
 	}
 	return len(chunk), nil
 }
@@ -175,11 +169,11 @@ func (w copyingWriter) Write(p []byte) (written int, err error) {
 func (f *fileSystem) Open(name string) (io.ReadSeekCloser, error) {
 	c, reply, err := f.begin(kindOpen, name, nil)
 	if err != nil {
-		return nil, pathError("open", name, err)
+		return nil, storage.PathError("open", name, err)
 	}
 	if len(reply) != 8 {
 		c.close()
-		return nil, pathError("open", name, errMalformed)
+		return nil, storage.PathError("open", name, errMalformed)
 	}
 	return &reader{call: c, name: name, size: int64(binary.BigEndian.Uint64(reply))}, nil
 }
@@ -198,7 +192,7 @@ type reader struct {
 
 func (r *reader) Read(p []byte) (int, error) {
 	if r.call.err != nil {
-		return 0, pathError("read", r.name, r.call.err)
+		return 0, storage.PathError("read", r.name, r.call.err)
 	}
 	chunkEnd := r.chunkStart + int64(len(r.chunk))
 	switch {
@@ -222,14 +216,14 @@ func (r *reader) fetch() error {
 	request := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, uint64(r.position)), chunkSize)
 	chunk, err := r.call.request(kindRead, request)
 	if err != nil {
-		return pathError("read", r.name, err)
+		return storage.PathError("read", r.name, err)
 	}
 	r.chunk = chunk
 	r.chunkStart = r.position
 	r.lastChunk = len(chunk) < chunkSize
 	if end := r.position + int64(len(chunk)); r.lastChunk && end < r.size { // as when a connection is closed early
 		r.call.err = fmt.Errorf("%w after %d of %d bytes", io.ErrUnexpectedEOF, end, r.size)
-		return pathError("read", r.name, r.call.err)
+		return storage.PathError("read", r.name, r.call.err)
 	}
 	if len(chunk) == 0 {
 		return io.EOF
@@ -239,7 +233,7 @@ func (r *reader) fetch() error {
 
 func (r *reader) Seek(offset int64, whence int) (int64, error) {
 	err := storage.Seek(&r.position, r.size, offset, whence)
-	return r.position, pathError("seek", r.name, err)
+	return r.position, storage.PathError("seek", r.name, err)
 }
 
 func (r *reader) Close() error {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 	"testing"
+	"time"
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs/storage"
@@ -76,7 +77,7 @@ func TestAListingCannotLeadOutOfItsDirectory(t *testing.T) {
 	for _, name := range []string{"..", "", "a/../../b"} {
 		inSite(t, nil, func(s *site) {
 			s.intercept = func(context.Context, fakeRequest) *frame {
-				return &frame{kind: kindOK, body: appendStatus(nil, status{name: name})}
+				return &frame{kind: kindOK, body: appendStatus(nil, storage.NewFileInfo(name, 0, 0, time.Time{}))}
 			}
 			_, err := s.open("alice").ReadDir("/")
 			wantError(s.T, err, "not the name of a file")

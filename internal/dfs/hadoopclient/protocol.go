@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"syscall"
 	"time"
+
+	"heddle/internal/dfs/storage"
 )
 
 // A frame is the length of its body (4 bytes), the id of its call (4), its kind (1) and the body. Numbers are big-endian, and
@@ -97,52 +99,25 @@ func cutString(body []byte) (text string, rest []byte, ok bool) {
 	return string(body[4:end]), body[end:], true
 }
 
-const stickyBit = 0o1000
-
 func appendMode(body []byte, perm fs.FileMode) []byte {
-	mode := uint16(perm.Perm())
-	if perm&fs.ModeSticky != 0 {
-		mode |= stickyBit
-	}
-	return binary.BigEndian.AppendUint16(body, mode)
-}
-
-// A status is a name, an index into fileTypes (1), a mode (2), a length (8) and a time of modification in milliseconds (8).
-// Hadoop: FileStatus.
-type status struct {
-	name       string
-	mode       fs.FileMode
-	size       int64
-	modifiedMS int64
+	return binary.BigEndian.AppendUint16(body, storage.PermissionOf(perm))
 }
 
 var fileTypes = [...]fs.FileMode{0, fs.ModeDir, fs.ModeSymlink}
 
-func cutStatus(body []byte) (s status, rest []byte, err error) {
+// cutStatus reads a status: a name, an index into fileTypes (1), a mode (2), a length (8) and a time of modification in
+// milliseconds (8).
+func cutStatus(body []byte) (info fs.FileInfo, rest []byte, err error) {
 	const fixedSize = 1 + 2 + 8 + 8
 	name, body, ok := cutString(body)
 	if !ok || len(body) < fixedSize || int(body[0]) >= len(fileTypes) {
-		return s, nil, errMalformed
+		return nil, nil, errMalformed
 	}
-	mode := binary.BigEndian.Uint16(body[1:])
-	s = status{
-		name:       name,
-		mode:       fileTypes[body[0]] | fs.FileMode(mode).Perm(),
-		size:       int64(binary.BigEndian.Uint64(body[3:])),
-		modifiedMS: int64(binary.BigEndian.Uint64(body[11:])),
-	}
-	if mode&stickyBit != 0 {
-		s.mode |= fs.ModeSticky
-	}
-	return s, body[fixedSize:], nil
+	mode := fileTypes[body[0]] | storage.ModeOf(binary.BigEndian.Uint16(body[1:]))
+	size := int64(binary.BigEndian.Uint64(body[3:]))
+	modified := time.UnixMilli(int64(binary.BigEndian.Uint64(body[11:])))
+	return storage.NewFileInfo(name, size, mode, modified), body[fixedSize:], nil
 }
-
-func (s status) Name() string       { return s.name }
-func (s status) Size() int64        { return s.size }
-func (s status) Mode() fs.FileMode  { return s.mode }
-func (s status) ModTime() time.Time { return time.UnixMilli(s.modifiedMS) }
-func (s status) IsDir() bool        { return s.mode.IsDir() }
-func (s status) Sys() any           { return nil }
 
 // A codedError matches its code, which its message need not repeat.
 type codedError struct {

@@ -96,13 +96,6 @@ func firstLine(text string) string {
 	return line
 }
 
-func pathError(op, name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fs.PathError{Op: op, Path: name, Err: err}
-}
-
 // builtInPolicies are by id, which is all that a NameNode sends of them. Hadoop: SystemErasureCodingPolicies.
 var builtInPolicies = [...]string{1: "RS-6-3-1024k", 2: "RS-3-2-1024k", 3: "RS-LEGACY-6-3-1024k", 4: "XOR-2-1-1024k", 5: "RS-10-4-1024k"}
 

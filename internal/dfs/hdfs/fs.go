@@ -35,10 +35,10 @@ func (f *fileSystem) Stat(name string) (fs.FileInfo, error) {
 	name = path.Clean(name)
 	var reply hdfspb.GetFileInfoResponseProto
 	if err := f.nameNode.call(f.ctx, "getFileInfo", &hdfspb.GetFileInfoRequestProto{Src: &name}, &reply); err != nil {
-		return nil, pathError("stat", name, err)
+		return nil, storage.PathError("stat", name, err)
 	}
 	if reply.Fs == nil {
-		return nil, pathError("stat", name, fs.ErrNotExist)
+		return nil, storage.PathError("stat", name, fs.ErrNotExist)
 	}
 	return newFileInfo(path.Base(name), reply.Fs), nil
 }
@@ -49,15 +49,18 @@ func (f *fileSystem) ReadDir(name string) (entries []fs.FileInfo, err error) {
 	for {
 		var reply hdfspb.GetListingResponseProto
 		if err := f.nameNode.call(f.ctx, "getListing", request, &reply); err != nil {
-			return nil, pathError("readdir", name, err)
+			return nil, storage.PathError("readdir", name, err)
 		}
 		page := reply.DirList
 		if page == nil {
-			return nil, pathError("readdir", name, fs.ErrNotExist)
+			return nil, storage.PathError("readdir", name, fs.ErrNotExist)
 		}
 		for _, status := range page.PartialListing {
 			if len(status.Path) == 0 { // a file is listed as itself, without a name
-				return nil, pathError("readdir", name, syscall.ENOTDIR)
+				return nil, storage.PathError("readdir", name, syscall.ENOTDIR)
+			}
+			if !storage.IsEntryName(string(status.Path)) {
+				return nil, storage.PathError("readdir", name, fmt.Errorf("it lists %.100q, which is not the name of a file", status.Path))
 			}
 			entries = append(entries, newFileInfo(string(status.Path), status))
 			request.StartAfter = status.Path
@@ -74,7 +77,7 @@ func (f *fileSystem) MkdirAll(name string, perm fs.FileMode) error {
 	if info, err := f.Stat(name); err == nil && info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return pathError("mkdir", name, f.mkdir(name, perm))
+	return storage.PathError("mkdir", name, f.mkdir(name, perm))
 }
 
 // mkdir makes parents one at a time, since the NameNode would give them other permissions.
@@ -98,16 +101,16 @@ func (c *Client) SetGroup(ctx context.Context, u yarn.URL, credentials storage.C
 	}
 	defer f.Close()
 	request := &hdfspb.SetOwnerRequestProto{Src: new(path.Clean(u.Path)), Groupname: &group}
-	return pathError("chgrp", u.Path, f.nameNode.call(ctx, "setOwner", request, new(hdfspb.Empty)))
+	return storage.PathError("chgrp", u.Path, f.nameNode.call(ctx, "setOwner", request, new(hdfspb.Empty)))
 }
 
 func (f *fileSystem) Remove(name string) error {
-	return pathError("remove", name, f.delete(f.ctx, name, false))
+	return storage.PathError("remove", name, f.delete(f.ctx, name, false))
 }
 
 func (f *fileSystem) RemoveAll(name string) error {
 	if err := f.delete(f.ctx, name, true); !errors.Is(err, fs.ErrNotExist) {
-		return pathError("remove", name, err)
+		return storage.PathError("remove", name, err)
 	}
 	return nil
 }
@@ -124,7 +127,7 @@ func (f *fileSystem) delete(ctx context.Context, name string, recursive bool) er
 func (f *fileSystem) Open(name string) (io.ReadSeekCloser, error) {
 	r, err := f.openReader(path.Clean(name))
 	if err != nil {
-		return nil, pathError("open", name, err)
+		return nil, storage.PathError("open", name, err)
 	}
 	return r, nil
 }
@@ -138,7 +141,7 @@ func (f *fileSystem) Publish(name string, perm fs.FileMode, write func(io.Writer
 		if f.ctx.Err() != nil { // the NameNode may have made it all the same
 			f.removeTemporary(temporary)
 		}
-		return pathError("create", name, err)
+		return storage.PathError("create", name, err)
 	}
 	w := startWriter(f.ctx, name, file)
 	err = write(w)
@@ -148,7 +151,7 @@ func (f *fileSystem) Publish(name string, perm fs.FileMode, write func(io.Writer
 	w.abort()
 	if err == nil {
 		request := &hdfspb.Rename2RequestProto{Src: &temporary, Dst: &name, OverwriteDest: new(true)}
-		err = pathError("rename to", name, f.nameNode.call(f.ctx, "rename2", request, new(hdfspb.Empty)))
+		err = storage.PathError("rename to", name, f.nameNode.call(f.ctx, "rename2", request, new(hdfspb.Empty)))
 	}
 	if err != nil {
 		f.removeTemporary(temporary)

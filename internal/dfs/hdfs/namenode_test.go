@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -172,6 +173,18 @@ func TestAListingHasEveryPage(t *testing.T) {
 			t.Errorf("got %v", got)
 		}
 	})
+}
+
+func TestAListingWithAPathInPlaceOfANameIsRefused(t *testing.T) {
+	for _, name := range []string{".", "..", "a/b"} {
+		onFakeCluster(t, 0, nil, func(t *testing.T, c *fakeCluster) {
+			c.check(c.publish("/file", nil))
+			c.inodes["/"+name] = c.inodes["/file"]
+			if _, err := c.files.ReadDir("/"); err == nil || !strings.Contains(err.Error(), "not the name of a file") {
+				t.Errorf("%q: got %v", name, err)
+			}
+		})
+	}
 }
 
 func TestWhatNeedsHadoopsClient(t *testing.T) {

@@ -41,7 +41,7 @@ func (f *fileSystem) openReader(name string) (*reader, error) {
 func (r *reader) Read(p []byte) (int, error) {
 	switch {
 	case r.closed:
-		return 0, pathError("read", r.name, fs.ErrClosed)
+		return 0, storage.PathError("read", r.name, fs.ErrClosed)
 	case r.offset >= r.blocks.size:
 		return 0, io.EOF
 	case len(p) == 0:
@@ -49,7 +49,7 @@ func (r *reader) Read(p []byte) (int, error) {
 	}
 	n, err := r.read(p)
 	r.offset += int64(n)
-	return n, pathError("read", r.name, err)
+	return n, storage.PathError("read", r.name, err)
 }
 
 // read tries every replica, and then waits and asks for the locations again: a DataNode may have restarted, the
@@ -176,7 +176,7 @@ func (r *reader) reportCorruption() {
 
 func (r *reader) Seek(offset int64, whence int) (int64, error) {
 	err := storage.Seek(&r.offset, r.blocks.size, offset, whence)
-	return r.offset, pathError("seek", r.name, err)
+	return r.offset, storage.PathError("seek", r.name, err)
 }
 
 func (r *reader) Close() error {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"heddle/internal/dfs/storage"
 	"heddle/internal/pb/hdfspb"
 )
 
@@ -47,14 +48,14 @@ func startWriter(ctx context.Context, name string, file *newFile) *writer {
 		if err != nil && ctx.Err() != nil {
 			err = ctx.Err()
 		}
-		w.err = pathError("write", name, err)
+		w.err = storage.PathError("write", name, err)
 	})
 	return w
 }
 
 func (w *writer) Write(p []byte) (n int, err error) {
 	if w.closed {
-		return 0, pathError("write", w.name, fs.ErrClosed)
+		return 0, storage.PathError("write", w.name, fs.ErrClosed)
 	}
 	chunkSize := w.file.checksum.chunkSize
 	fullSize := max(packetDataSize/chunkSize, 1) * chunkSize // only a block's last packet may end within a chunk

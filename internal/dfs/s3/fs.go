@@ -12,6 +12,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"heddle/internal/dfs/storage"
 )
 
 // A fileSystem is one use of a bucket. It implements storage.FS.
@@ -145,27 +147,17 @@ func (f *fileSystem) putMarker(key string) error {
 
 // A fileInfo has the modes that S3A reports.
 type fileInfo struct {
-	name     string
-	size     int64
-	mode     fs.FileMode
-	modified time.Time
-	etag     string
+	fs.FileInfo
+	etag string
 }
 
 // objectInfo keeps the time as the server gave it, as S3A does. HEAD gives whole seconds, and a listing, on some stores,
 // milliseconds. Localization compares a resource's timestamp with that of HEAD.
 func objectInfo(object minio.ObjectInfo) fileInfo {
-	return fileInfo{name: path.Base(object.Key), size: object.Size, mode: 0o666, modified: object.LastModified, etag: object.ETag}
+	return fileInfo{FileInfo: storage.NewFileInfo(path.Base(object.Key), object.Size, 0o666, object.LastModified), etag: object.ETag}
 }
 
 // dirInfo gives a directory the present time. Hadoop: S3AFileStatus.getModificationTime.
 func dirInfo(key string) fileInfo {
-	return fileInfo{name: path.Base("/" + strings.TrimSuffix(key, "/")), mode: fs.ModeDir | 0o777, modified: time.Now()}
+	return fileInfo{FileInfo: storage.NewFileInfo(path.Base("/"+strings.TrimSuffix(key, "/")), 0, fs.ModeDir|0o777, time.Now())}
 }
-
-func (i fileInfo) Name() string       { return i.name }
-func (i fileInfo) Size() int64        { return i.size }
-func (i fileInfo) Mode() fs.FileMode  { return i.mode }
-func (i fileInfo) ModTime() time.Time { return i.modified }
-func (i fileInfo) IsDir() bool        { return i.mode.IsDir() }
-func (i fileInfo) Sys() any           { return nil }

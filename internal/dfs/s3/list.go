@@ -6,6 +6,8 @@ import (
 	"syscall"
 
 	"github.com/minio/minio-go/v7"
+
+	"heddle/internal/dfs/storage"
 )
 
 // list calls visit for each key that a listing finds, until visit returns false. A key that ends with a slash is a marker,
@@ -84,7 +86,6 @@ func (f *fileSystem) ReadDir(name string) (entries []fs.FileInfo, err error) {
 }
 
 // isEntryName rules out the directory's own marker, the markers of the s3n:// client, and the keys that no path leads to.
-// A caller that copied a directory would follow ".." out of it.
 func isEntryName(base string) bool {
-	return base != "" && base != "." && base != ".." && !strings.Contains(base, "/") && !strings.HasSuffix(base, "_$folder$")
+	return storage.IsEntryName(base) && !strings.HasSuffix(base, "_$folder$")
 }

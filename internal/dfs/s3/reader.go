@@ -44,7 +44,7 @@ func (f *fileSystem) Open(name string) (file io.ReadSeekCloser, err error) {
 			return err
 		case object.IsDir():
 			return syscall.EISDIR
-		case object.size < 0:
+		case object.Size() < 0:
 			return errors.New("the server does not tell the object's size")
 		}
 		file = &reader{files: f, key: key, object: object}
@@ -57,12 +57,12 @@ func (r *reader) Read(p []byte) (n int, err error) {
 	switch {
 	case r.closed:
 		return 0, r.files.pathError("read", r.key, fs.ErrClosed)
-	case r.offset >= r.object.size:
+	case r.offset >= r.object.Size():
 		return 0, io.EOF
 	case len(p) == 0:
 		return 0, nil
 	}
-	p = p[:min(int64(len(p)), r.object.size-r.offset)]
+	p = p[:min(int64(len(p)), r.object.Size()-r.offset)]
 	// Each call has retries of its own, so a read that makes progress never runs out of them.
 	err = r.files.bucket.do(r.files.ctx, func(c *minio.Core) (err error) {
 		if !r.skipAhead() {
@@ -122,7 +122,7 @@ func (r *reader) request(c *minio.Core) error {
 		err = errChanged
 	case r.offset > 0 && !strings.HasPrefix(header.Get("Content-Range"), fmt.Sprintf("bytes %d-", r.offset)):
 		err = errRangeIgnored
-	case object.Size >= 0 && r.offset+object.Size != r.object.size:
+	case object.Size >= 0 && r.offset+object.Size != r.object.Size():
 		err = errChanged
 	}
 	if err != nil {
@@ -135,7 +135,7 @@ func (r *reader) request(c *minio.Core) error {
 
 func (r *reader) isSame(object minio.ObjectInfo) bool {
 	if r.files.bucket.changeMode == changeNone || r.object.etag == "" {
-		return object.LastModified.Equal(r.object.modified)
+		return object.LastModified.Equal(r.object.ModTime())
 	}
 	return object.ETag == r.object.etag
 }
@@ -148,7 +148,7 @@ func (r *reader) dropBody() {
 }
 
 func (r *reader) Seek(offset int64, whence int) (int64, error) {
-	if err := storage.Seek(&r.offset, r.object.size, offset, whence); err != nil {
+	if err := storage.Seek(&r.offset, r.object.Size(), offset, whence); err != nil {
 		return r.offset, r.files.pathError("seek", r.key, err)
 	}
 	return r.offset, nil

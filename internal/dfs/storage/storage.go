@@ -23,7 +23,7 @@ import (
 // a directory's time of modification has no meaning.
 type FS interface {
 	Stat(name string) (fs.FileInfo, error)
-	// ReadDir lists in any order. It describes a link itself, not what it points to.
+	// ReadDir lists in any order. It describes a link itself, not what it points to. Every name satisfies IsEntryName.
 	ReadDir(name string) ([]fs.FileInfo, error)
 	Open(name string) (io.ReadSeekCloser, error)
 	// Publish makes a file from what write writes. The file appears whole or not at all, replaces any of that name, and is
@@ -59,6 +59,14 @@ func Seek(position *int64, size, offset int64, whence int) error {
 	}
 	*position = offset
 	return nil
+}
+
+// PathError adds an operation and a name to an error. It returns nil if err is nil.
+func PathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
 }
 
 // A Client opens the file systems of one scheme. It is safe for concurrent use, and needs no closing.

@@ -110,7 +110,7 @@ func (v *view) Stat(name string) (fs.FileInfo, error) {
 		return nil, err
 	}
 	if at.internalDir != nil {
-		return tableEntry{path.Base(name), fs.ModeDir}, nil
+		return tableEntry(path.Base(name), fs.ModeDir), nil
 	}
 	info, err := files.Stat(at.target.Path)
 	if err != nil {
@@ -139,9 +139,9 @@ func (v *view) ReadDir(name string) ([]fs.FileInfo, error) {
 	}
 	for name, child := range at.internalDir.children {
 		if child.link != nil {
-			entries[name] = tableEntry{name, fs.ModeSymlink}
+			entries[name] = tableEntry(name, fs.ModeSymlink)
 		} else if entries[name] == nil {
-			entries[name] = tableEntry{name, fs.ModeDir}
+			entries[name] = tableEntry(name, fs.ModeDir)
 		}
 	}
 	return slices.Collect(maps.Values(entries)), nil
@@ -226,15 +226,7 @@ type renamed struct {
 
 func (r renamed) Name() string { return r.name }
 
-// A tableEntry is an internal directory or a mount point. Everyone may read it, and nobody may write.
-type tableEntry struct {
-	name string
-	kind fs.FileMode
+// tableEntry describes an internal directory or a mount point. Everyone may read it, and nobody may write.
+func tableEntry(name string, kind fs.FileMode) fs.FileInfo {
+	return storage.NewFileInfo(name, 0, kind|0o555, time.Time{})
 }
-
-func (e tableEntry) Name() string      { return e.name }
-func (e tableEntry) Mode() fs.FileMode { return e.kind | 0o555 }
-func (e tableEntry) IsDir() bool       { return e.kind.IsDir() }
-func (tableEntry) Size() int64         { return 0 }
-func (tableEntry) ModTime() time.Time  { return time.Time{} }
-func (tableEntry) Sys() any            { return nil }
