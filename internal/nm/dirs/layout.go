@@ -20,6 +20,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 
 	"heddle/internal/yarn"
 )
@@ -119,16 +120,16 @@ const AggregationRecord = ".heddle-aggregation"
 func LogDir(id yarn.ContainerID) string { return filepath.Join(id.Attempt.App.String(), id.String()) }
 
 var (
-	plainName       = regexp.MustCompile(`^\w[\w.@-]*$`)
-	unsafeCharacter = regexp.MustCompile(`[^\w@-]`)
+	plainName       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.@-]*$`) })
+	unsafeCharacter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\w@-]`) })
 )
 
 // folderName keeps an ordinary user name as it is, and gives any other a harmless name of its own. Quoting would
 // not do: the name ends up in $PWD, which applications paste into commands that a shell parses again.
 func folderName(user string) string {
-	if len(user) <= 100 && plainName.MatchString(user) {
+	if len(user) <= 100 && plainName().MatchString(user) {
 		return user
 	}
 	sum := sha256.Sum256([]byte(user))
-	return fmt.Sprintf("_%.40s~%x", unsafeCharacter.ReplaceAllString(user, "_"), sum[:12])
+	return fmt.Sprintf("_%.40s~%x", unsafeCharacter().ReplaceAllString(user, "_"), sum[:12])
 }

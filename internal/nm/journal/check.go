@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,14 +10,11 @@ import (
 	"heddle/internal/record"
 )
 
-// FileName is the journal's name in its directory.
-const FileName = fileName
-
 // Check reads the journal in dir, if there is one, and changes nothing. It counts the damaged records that Open would
 // set aside, and returns the error that Open would. It does not count an incomplete last line, which a running node may
 // be writing.
 func Check(dir string) (damaged int, err error) {
-	path := filepath.Join(dir, fileName)
+	path := filepath.Join(dir, FileName)
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
@@ -26,7 +22,7 @@ func Check(dir string) (damaged int, err error) {
 	for line := range bytes.Lines(text) {
 		switch _, _, err := parse(line); {
 		case errors.Is(err, record.ErrNewer):
-			return 0, fmt.Errorf("%s: %w; run the newer Heddle, or delete the file to start without the old containers", path, err)
+			return 0, newerFormatError(path, err)
 		case err != nil && bytes.HasSuffix(line, []byte("\n")):
 			damaged++
 		}

@@ -28,13 +28,15 @@ import (
 	"heddle/internal/histogram"
 	"heddle/internal/pb/nodepb"
 	"heddle/internal/record"
+	"heddle/internal/service"
 	"heddle/internal/statedir"
 )
 
 const (
 	format record.Format = 1
 
-	fileName    = "journal"
+	// FileName is the journal's name in its directory.
+	FileName    = "journal"
 	damagedName = "damaged"
 
 	// slack is how far the file may grow beyond twice its size after the last rewrite, before it is rewritten again.
@@ -76,11 +78,11 @@ type Journal struct {
 // Open locks a directory and reads the journal in it. If there is none, it moves in the one from old, or else starts an
 // empty one.
 func Open(dir string, old statedir.Old, log *slog.Logger) (*Journal, Records, error) {
-	j := &Journal{path: filepath.Join(dir, fileName), log: log, lines: map[string]map[string][]byte{}, release: func() {}}
+	j := &Journal{path: filepath.Join(dir, FileName), log: log, lines: map[string]map[string][]byte{}, release: func() {}}
 	if err := j.lockDir(); err != nil {
 		return nil, nil, &DirError{err}
 	}
-	if err := old.MoveTo(dir, log, fileName, damagedName); err != nil {
+	if err := old.MoveTo(dir, log, FileName, damagedName); err != nil {
 		j.release()
 		return nil, nil, &DirError{err}
 	}
@@ -214,17 +216,10 @@ func (j *Journal) Check() error {
 }
 
 func (j *Journal) checkWhileIdle(ctx context.Context) {
-	ticker := time.NewTicker(retryGap)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			_ = j.Check() // Check logs a failure itself
-			j.purge()
-		case <-ctx.Done():
-			return
-		}
-	}
+	service.Every(ctx, retryGap, func() {
+		_ = j.Check() // Check logs a failure itself
+		j.purge()
+	})
 }
 
 // purge rewrites a file that may have had obsolete lines for purgeDelay.

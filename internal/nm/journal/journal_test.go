@@ -126,9 +126,9 @@ func TestANewerFormatIsRefusedAndLeftAsItIs(t *testing.T) {
 	dir := t.TempDir()
 	sealed, err := (format + 1).Seal("g/n", number(1))
 	text := "damaged\ng/n " + base64.StdEncoding.EncodeToString(sealed) + "\n"
-	ok(t, err, os.WriteFile(dir+"/"+fileName, []byte(text), 0o600))
+	ok(t, err, os.WriteFile(dir+"/"+FileName, []byte(text), 0o600))
 	_, _, err = Open(dir, statedir.Old{}, slog.New(slog.DiscardHandler))
-	if after, _ := os.ReadFile(dir + "/" + fileName); !errors.Is(err, record.ErrNewer) || string(after) != text {
+	if after, _ := os.ReadFile(dir + "/" + FileName); !errors.Is(err, record.ErrNewer) || string(after) != text {
 		t.Errorf("got %v, and the file is %q", err, after)
 	}
 }

@@ -28,7 +28,7 @@ func (j *Journal) load() (Records, error) {
 	for line := range bytes.Lines(text) {
 		switch key, entry, err := parse(line); {
 		case errors.Is(err, record.ErrNewer):
-			return nil, fmt.Errorf("%s: %w; run the newer Heddle, or delete the file to start without the old containers", j.path, err)
+			return nil, newerFormatError(j.path, err)
 		case err != nil:
 			j.log.Warn("a record of the node's state is damaged, and is set aside", "record", fmt.Sprintf("%.100q", key), "cause", err)
 			damaged = append(append(damaged, bytes.TrimSuffix(line, []byte("\n"))...), '\n')
@@ -48,6 +48,10 @@ func (j *Journal) load() (Records, error) {
 		}
 	}
 	return records, nil
+}
+
+func newerFormatError(path string, err error) error {
+	return fmt.Errorf("%s: %w; run the newer Heddle, or delete the file to start without the old containers", path, err)
 }
 
 func parse(line []byte) (key Key, entry *nodepb.Entry, err error) {

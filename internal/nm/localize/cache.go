@@ -1,12 +1,11 @@
 // Package localize does resource localization: it brings the LocalResources of a container's launch context onto the
-// node's disks, from file:// or, as the application's user, from hdfs://.
+// node's disks, from any file system that package dfs opens.
 //
 // A container calls Cache.Localize, which looks up each resource in the cache. If there is no copy, a goroutine fetches
 // one into a new numbered directory on a local disk: it checks that the source still has the requested timestamp, and
-// copies a FILE, or unpacks an ARCHIVE or a PATTERN if its suffix is that of an archive.
-// Containers that ask for the same resource meanwhile wait for that
-// one fetch. If it fails, they all fail, and the next container tries again. Localize returns a Lease with the path of
-// each copy, which package launch links into the container's working directory.
+// copies a FILE, or unpacks an ARCHIVE or a PATTERN if its suffix is that of an archive. Containers that ask for the same
+// resource meanwhile wait for that one fetch. If it fails, they all fail, and the next container tries again. Localize
+// returns a Lease with the path of each copy, which package launch links into the container's working directory.
 //
 // A resource's visibility says who shares a copy: everyone on the node if it is PUBLIC, one user's applications if
 // PRIVATE, and one application if APPLICATION. A copy is not deleted while a lease holds it. When the PUBLIC and
@@ -14,7 +13,8 @@
 // evicted. APPLICATION copies go with their application's directory. A full disk evicts every copy on it that no lease
 // holds.
 //
-// A user's PUBLIC and PRIVATE archives are also recognized by their content, under any path: see reuse.go.
+// A user's PUBLIC and PRIVATE archives are also recognized by their content, under any path: see reuse.go. The layers and
+// root file systems of images are entries of the same cache: see built.go.
 //
 // Hadoop: ResourceLocalizationService, LocalResourcesTrackerImpl and LocalCacheCleaner. There is no ContainerLocalizer
 // or PublicLocalizer, since every fetch runs in the node's own process. If containers run as their owners, it reads

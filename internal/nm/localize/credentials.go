@@ -10,6 +10,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/paths"
 	"heddle/internal/yarn"
 )
 
@@ -36,10 +37,9 @@ func ReadShared(r *conf.Reader, files dfs.Settings) (shared Shared) {
 }
 
 func (s Shared) holds(u yarn.URL) bool {
-	asDir := func(name string) string { return strings.TrimSuffix(path.Join("/", name), "/") + "/" }
 	return slices.ContainsFunc(s, func(dir yarn.URL) bool {
 		sameStore := dir.Scheme == u.Scheme && dir.UserInfo == u.UserInfo && dir.Host == u.Host && max(dir.Port, 0) == max(u.Port, 0)
-		return sameStore && strings.HasPrefix(asDir(u.Path), asDir(dir.Path))
+		return sameStore && paths.Within(path.Join("/", u.Path), path.Join("/", dir.Path))
 	})
 }
 

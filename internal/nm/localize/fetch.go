@@ -19,21 +19,12 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, owner Owner, e 
 	if !to.public {
 		to.writer = owner.RunAs
 	}
-	// All that follows is about the target of any mount table, so that the checks see its real parents and its real scheme.
-	r.URL, err = c.settings.Files.Target(r.URL)
+	from, err := c.openSource(ctx, r.URL, r.Visibility, owner)
 	if err != nil {
 		return "", 0, err
 	}
-	credentials, err := c.settings.credentialsFor(r.URL, r.Visibility, owner)
-	if err != nil {
-		return "", 0, err
-	}
-	files, err := c.files.Open(ctx, r.URL, credentials)
-	if err != nil {
-		return "", 0, err
-	}
-	defer files.Close()
-	from := userSource{FS: files, url: r.URL, settings: c.settings.Files, user: owner.RunAs}
+	defer from.Close()
+	r.URL = from.url // so that the checks see the real parents and the real scheme behind any mount table
 	info, err := checkSource(from, r, to.dir)
 	if err != nil {
 		return "", 0, err
@@ -62,7 +53,7 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, owner Owner, e 
 	default:
 		size, _, err = archive.unpack(ctx, to)
 	}
-	return filepath.Join(e.dir, to.name), size, err
+	return filepath.Join(e.dir, to.name), size, err // e.dir differs from to.dir after a take-over
 }
 
 // checkSource checks that a resource's source exists, has the timestamp that the application gave, and may be copied

@@ -15,22 +15,15 @@ func (c *Cache) ReadFile(ctx context.Context, owner Owner, location string, maxB
 	if strings.Contains(location, "://") {
 		u, err = c.settings.Files.Locate(location)
 	}
-	if err == nil {
-		u, err = c.settings.Files.Target(u)
-	}
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := c.settings.credentialsFor(u, yarn.VisibilityPrivate, owner)
-	if err != nil {
-		return nil, err
-	}
-	from, err := c.files.Open(ctx, u, credentials)
+	from, err := c.openSource(ctx, u, yarn.VisibilityPrivate, owner)
 	if err != nil {
 		return nil, err
 	}
 	defer from.Close()
-	file, err := userSource{FS: from, url: u, settings: c.settings.Files, user: owner.RunAs}.Open(u.Path)
+	file, err := from.Open(from.url.Path)
 	if err != nil {
 		return nil, err
 	}

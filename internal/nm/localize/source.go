@@ -1,6 +1,7 @@
 package localize
 
 import (
+	"context"
 	"io"
 	"io/fs"
 	"os"
@@ -12,12 +13,26 @@ import (
 )
 
 // A userSource is a resource's file system. It reads the node's own disks with the rights of the user whom containers run as,
-// also where a mount table leads to them. Only Stat, ReadDir and Open may be called.
+// also where a mount table leads to them. Only Stat, ReadDir, Open and Close may be called.
 type userSource struct {
 	storage.FS
 	url      yarn.URL
 	settings dfs.Settings
 	user     *executor.User
+}
+
+// openSource follows u through any mount table, and opens the file system that holds the target. The source has the target's URL.
+func (c *Cache) openSource(ctx context.Context, u yarn.URL, visibility yarn.Visibility, owner Owner) (userSource, error) {
+	target, err := c.settings.Files.Target(u)
+	if err != nil {
+		return userSource{}, err
+	}
+	credentials, err := c.settings.credentialsFor(target, visibility, owner)
+	if err != nil {
+		return userSource{}, err
+	}
+	files, err := c.files.Open(ctx, target, credentials)
+	return userSource{FS: files, url: target, settings: c.settings.Files, user: owner.RunAs}, err
 }
 
 func (s userSource) localPath(name string) (path string, isLocal bool) {

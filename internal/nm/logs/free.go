@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 
 	"heddle/internal/nm/dirs"
@@ -26,11 +27,11 @@ const (
 // once would lose the bytes of a writer that opens it at that moment. After the rename, such a writer begins a new file.
 const retiredFormat = ".aggregated-%d-%s"
 
-var retiredPrefix = regexp.MustCompile(`^\.aggregated-\d+-`)
+var retiredPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.aggregated-\d+-`) })
 
-func nameBeforeRetiring(name string) string { return retiredPrefix.ReplaceAllString(name, "") }
+func nameBeforeRetiring(name string) string { return retiredPrefix().ReplaceAllString(name, "") }
 
-func (f *file) isRetired() bool { return retiredPrefix.MatchString(f.Name) }
+func (f *file) isRetired() bool { return retiredPrefix().MatchString(f.Name) }
 
 func (f *file) path() string { return filepath.Join(f.Dir, f.Name) }
 

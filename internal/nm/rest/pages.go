@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"heddle/internal/webapp"
-	"heddle/internal/yarn"
 )
 
 // This file has the node's pages. Hadoop: NodePage, AllApplicationsPage and AllContainersPage.
@@ -55,14 +54,7 @@ func servePage(w http.ResponseWriter, r *http.Request, title string, headings []
 
 func (n Node) nodePage(w http.ResponseWriter, r *http.Request) {
 	s := n.Status()
-	var allocated yarn.Resource
-	live := 0
-	for _, c := range s.Containers {
-		if c.State != yarn.ContainerComplete {
-			allocated = allocated.Add(c.Size)
-			live++
-		}
-	}
+	allocated, live, _ := s.allocation()
 	health := "Healthy"
 	if !s.Health.Healthy {
 		health = "Unhealthy"

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 
 	"heddle/internal/nm/dirs"
@@ -26,7 +27,7 @@ const (
 	deletedNote = "deleted-logs"
 )
 
-var usualLog = regexp.MustCompile(`(?i)stdout|stderr|syslog|prelaunch`)
+var usualLog = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)stdout|stderr|syslog|prelaunch`) })
 
 // CutLogs keeps only the start and the end of the logs of a container whose processes have gone.
 func CutLogs(logDirs []string) (err error) {
@@ -50,7 +51,7 @@ func cutLogs(dir string, rename bool) error {
 func cutEachLog(dir string, rename bool) (err error) {
 	var usual, others []string
 	for _, name := range names(dir) {
-		if usualLog.MatchString(name) {
+		if usualLog().MatchString(name) {
 			usual = append(usual, name)
 		} else {
 			others = append(others, name)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 // ErrCorrupt is the error for input that breaks the format.
@@ -72,8 +73,7 @@ func (r *reader) startBlock() {
 	case stored:
 		r.copyStoredBlock()
 	case fixed:
-		r.literals = fixedLiterals
-		r.distances = fixedDistances
+		r.literals, r.distances = fixedCodes()
 		r.inBlock = true
 	case dynamic:
 		r.readCodes()
@@ -177,11 +177,12 @@ type codeEntry struct {
 	length uint16 // 0 if no symbol starts with these bits
 }
 
-var (
-	fixedLiterals = newCode(slices.Concat(
+// fixedCodes are those of a block that brings none of its own.
+var fixedCodes = sync.OnceValues(func() (literals, distances code) {
+	literals = newCode(slices.Concat(
 		slices.Repeat([]int{8}, 144), slices.Repeat([]int{9}, 112), slices.Repeat([]int{7}, 24), slices.Repeat([]int{8}, 8)))
-	fixedDistances = newCode(slices.Repeat([]int{5}, 32))
-)
+	return literals, newCode(slices.Repeat([]int{5}, 32))
+})
 
 // newCode takes the length of each symbol's code. Lengths that make no prefix code give a table without symbols.
 func newCode(lengths []int) code {

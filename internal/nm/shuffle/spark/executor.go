@@ -118,12 +118,12 @@ func (e *executor) blockPath(name string) (root, path string) {
 	return dir.root, fmt.Sprintf("%s/%02x/%s", dir.inside, spread/count%e.subDirs, name)
 }
 
-var blockFile = regexp.MustCompile(`^(rdd|shuffle)_[\w.]+$`)
+var blockFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(rdd|shuffle)_[\w.]+$`) })
 
 // remove deletes the files of some blocks, and counts those that existed.
 func (e *executor) remove(names []string) (removed int, err error) {
 	for _, name := range names {
-		if len(name) > 200 || !blockFile.MatchString(name) {
+		if len(name) > 200 || !blockFile().MatchString(name) {
 			return 0, fmt.Errorf("%.100q is not the name of a block's file", name)
 		}
 	}
