@@ -26,10 +26,10 @@ import (
 // Two users that no account has.
 const daemonUID, strangerUID = 61001, 61002
 
-func withSecondUser(t *testing.T) {
+func needsRoot(t *testing.T) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		t.Skip("only root can act as other users")
+		t.Skip("only root can act as other users, or give a node limits of its own")
 	}
 }
 
@@ -71,7 +71,7 @@ func commandAs(t *testing.T, uid uint32, binary string, args ...string) *exec.Cm
 }
 
 func TestEveryPortWithoutASecretRefusesAnotherUser(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	free, err := net.Listen("tcp", "127.0.0.2:0")
 	check(t, err)
 	check(t, free.Close())
@@ -107,7 +107,7 @@ func TestEveryPortWithoutASecretRefusesAnotherUser(t *testing.T) {
 }
 
 func TestOnlyItsOwnerAndRootUseALocalCluster(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	binary := sharedBinary(t)
 	for trusted, strangersStatus := range map[string]int{"": 1, "127.0.0.0/8": 0} {
 		cluster := commandAs(t, daemonUID, binary, "local", "-D", listen.TrustedNetworksKey+"="+trusted, "--",
@@ -141,16 +141,16 @@ func TestOnlyItsOwnerAndRootUseALocalCluster(t *testing.T) {
 }
 
 func TestANodeDoesNotRunOthersContainersAsRoot(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newCluster(t, harness.Options{Settings: map[string]string{
 		listen.TrustedNetworksKey: "127.0.0.0/8", executor.ClassKey: executor.DefaultClass,
 	}})
-	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "nodemanager"), 1), "does not start as root")
+	wantMatch(t, c.heddle(1, "nodemanager"), "does not start as root")
 }
 
 // In a user namespace that maps nobody, all users have one id.
 func TestWhereUsersCannotBeToldApartOnlyALocalClusterRunsAndSaysSo(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newCluster(t, harness.Options{})
 	unmapped := func(args ...string) *exec.Cmd {
 		cmd := c.Command(t.Context(), c.Binary, args...)
@@ -173,7 +173,7 @@ func strangersDirectory(t *testing.T) string {
 }
 
 func TestNoClusterWorksInADirectoryThatAnotherUserMadeFirst(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	binary := sharedBinary(t)
 	dir := strangersDirectory(t)
 	empty := filepath.Dir(binary)
@@ -195,7 +195,7 @@ func TestNoClusterWorksInADirectoryThatAnotherUserMadeFirst(t *testing.T) {
 }
 
 func TestANodeAvoidsADefaultDirectoryThatAnotherUserMadeFirst(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	binary := sharedBinary(t)
 	home := filepath.Dir(binary)
 	user := strings.TrimPrefix(strangersDirectory(t), "/tmp/hadoop-")
@@ -206,7 +206,7 @@ func TestANodeAvoidsADefaultDirectoryThatAnotherUserMadeFirst(t *testing.T) {
 }
 
 func TestCheckKnowsThatAMissingHomeIsThisMachinesProblem(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	binary := sharedBinary(t)
 	homeless := func(role string) *exec.Cmd {
 		cmd := commandAs(t, daemonUID, binary, "check", filepath.Dir(binary), "--strict", "--role", role,

@@ -64,7 +64,7 @@ func (c *cluster) beginGated(name, user, queue string, tasks int) *gatedRun {
 	run(c.t, cmd, 0)
 	await(c.t, "the tasks to begin", func() bool { return len(glob(c.Dir, name+"-began-*")) == tasks })
 	r.allBegan = time.Now()
-	apps := c.allApps()
+	apps := c.apps(yarn.AppFilter{})
 	r.id = apps[slices.IndexFunc(apps, func(app yarn.AppReport) bool { return app.Name == name })].ID
 	return r
 }
@@ -75,12 +75,6 @@ func (r *gatedRun) release() float64 {
 	check(r.c.t, os.WriteFile(filepath.Join(r.c.Dir, r.name+"-gate"), nil, 0o644))
 	await(r.c.t, "the tasks to end", func() bool { return len(glob(r.c.Dir, r.name+"-ended-*")) == r.tasks })
 	return held
-}
-
-func (c *cluster) allApps() []yarn.AppReport {
-	apps, err := c.client.Apps(c.t.Context(), yarn.AppFilter{})
-	check(c.t, err)
-	return apps
 }
 
 // checkUsageAcross has applications end before, during and after two outages.
@@ -101,7 +95,7 @@ func (c *cluster) checkUsageAcross(crash, resume func()) {
 	c.awaitRecovery(killed.id, yarn.AppRunning, 2)
 	await(t, "two runs to end", func() bool { return c.report(early.id).State.Ended() && c.report(during.id).State.Ended() })
 	c.wantUsageOfApplications()
-	run(t, c.Command(t.Context(), c.Binary, "application", "-kill", killed.id.String()), 0)
+	c.heddle(0, "application", "-kill", killed.id.String())
 
 	crash()
 	resume()
@@ -130,7 +124,7 @@ func (c *cluster) wantUsageOfApplications() {
 	for _, by := range []string{"user", "queue"} {
 		sums := func() map[string]float64 {
 			byKey := map[string]float64{}
-			for _, app := range c.allApps() {
+			for _, app := range c.apps(yarn.AppFilter{}) {
 				byKey[map[string]string{"user": app.User, "queue": app.Queue}[by]] += float64(app.Usage.MemorySeconds)
 			}
 			return byKey

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -52,8 +54,7 @@ func newCluster(t *testing.T, o harness.Options) *cluster {
 }
 
 func (c *cluster) start(rm harness.Kind, nodes ...harness.Kind) {
-	t := c.t
-	t.Helper()
+	c.t.Helper()
 	if c.Failover {
 		c.startPair(rm)
 	} else {
@@ -62,10 +63,15 @@ func (c *cluster) start(rm harness.Kind, nodes ...harness.Kind) {
 	for _, kind := range nodes {
 		c.launch(c.NodeManager(kind))
 	}
-	await(t, "the nodes to register", func() bool {
-		running, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
-		check(t, err)
-		return len(running) == len(nodes)
+	c.awaitNodes(len(nodes))
+}
+
+func (c *cluster) awaitNodes(count int) {
+	c.t.Helper()
+	await(c.t, "the nodes to register", func() bool {
+		running, err := c.client.Nodes(c.t.Context(), []yarn.NodeState{yarn.NodeRunning})
+		check(c.t, err)
+		return len(running) == count
 	})
 }
 
@@ -101,6 +107,39 @@ func (c *cluster) report(id yarn.AppID) yarn.AppReport {
 	return report
 }
 
+func (c *cluster) apps(filter yarn.AppFilter) []yarn.AppReport {
+	c.t.Helper()
+	apps, err := c.client.Apps(c.t.Context(), filter)
+	check(c.t, err)
+	return apps
+}
+
+func (c *cluster) killApp(id yarn.AppID) {
+	c.t.Helper()
+	_, err := c.client.Kill(c.t.Context(), id, "done with it")
+	check(c.t, err)
+}
+
+func (c *cluster) awaitEnd(id yarn.AppID) {
+	c.t.Helper()
+	await(c.t, "the application to end", func() bool { return c.report(id).State.Ended() })
+}
+
+func (c *cluster) awaitLogs(id yarn.AppID) {
+	c.t.Helper()
+	await(c.t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+}
+
+func (c *cluster) command(program string, args ...string) *exec.Cmd {
+	return c.Command(c.t.Context(), program, args...)
+}
+
+// heddle runs our command, checks its exit status, and returns its output.
+func (c *cluster) heddle(status int, args ...string) string {
+	c.t.Helper()
+	return run(c.t, c.command(c.Binary, args...), status)
+}
+
 // shellApp is an application whose AM is a line of shell, in which $OUT is the cluster's folder.
 func (c *cluster) shellApp(id yarn.AppID, line string) yarn.Submission {
 	return yarn.Submission{
@@ -127,4 +166,18 @@ func (c *cluster) startSleeper() (id yarn.AppID, pid int) {
 func (c *cluster) runs(pid int) bool {
 	_, found := processesOf(c.Dir)[pid]
 	return found
+}
+
+func (c *cluster) webAddress() string {
+	if c.Failover {
+		return c.PeerAddress(c.awaitActive(), harness.WebAddress)
+	}
+	return c.Settings[harness.WebAddress]
+}
+
+func (c *cluster) lastNode() *harness.Daemon { return c.Daemons[len(c.Daemons)-1] }
+
+func countInLog(d *harness.Daemon, text string) int {
+	log, _ := os.ReadFile(d.Log)
+	return bytes.Count(log, []byte(text))
 }

@@ -196,7 +196,7 @@ func compareCommands(c *cluster) (byJava []string) {
 	c.ourCommand("application -kill " + ended.String())
 	byREST := yarn.AppID{Cluster: live.Cluster, Seq: 1}
 	for _, id := range []yarn.AppID{ended, byREST} {
-		await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+		c.awaitLogs(id)
 	}
 
 	names := slices.Concat(idNames("$LIVE", live), idNames("$ENDED", ended), idNames("$GONE", yarn.AppID{Cluster: live.Cluster, Seq: 99}),

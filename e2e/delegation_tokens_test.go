@@ -71,17 +71,14 @@ func TestDelegationTokensOfApplications(t *testing.T) {
 			Type: yarn.ResourceFile, Visibility: yarn.VisibilityApplication, TimestampMS: private.ModTime().UnixMilli(),
 		}}
 		check(t, client.Submit(t.Context(), s))
-		await(t, "the application to end", func() bool { return c.report(app.ID).State.Ended() })
+		c.awaitEnd(app.ID)
 		text, _ := os.ReadFile(filepath.Join(c.Dir, name)) // there is none if the AM has not run
 		return c.report(app.ID), string(text)
-	}
-	awaitLogs := func(id yarn.AppID) {
-		await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
 	}
 
 	report, output := finish(harness.Ann)
 	wantMatch(t, output+report.Diagnostics, `\Afor ann\n0\n`) // by system credentials, which the container does not see
-	awaitLogs(report.ID)
+	c.awaitLogs(report.ID)
 	report, _ = finish(harness.Bob)
 	wantMatch(t, report.Diagnostics, "cannot get one as bob", "not allowed to impersonate")
 	report, _ = finish(harness.Ann, c.annsHDFSToken(harness.Bob))
@@ -97,7 +94,7 @@ func TestDelegationTokensOfApplications(t *testing.T) {
 	check(t, use())
 	report, output = finish(harness.Ann, token)
 	wantMatch(t, output+report.Diagnostics, `\Afor ann\n1\n`)
-	awaitLogs(report.ID)
+	c.awaitLogs(report.ID)
 	await(t, "the token to be cancelled", func() bool { return use() != nil })
 	wantFailure(t, use(), fs.ErrPermission)
 }

@@ -73,7 +73,7 @@ func distributedShell(c *hdfsCluster) {
 	if status := c.report(id).LogStatus; status != yarn.LogsSucceeded {
 		c.t.Fatalf("the status of the logs is %v", status)
 	}
-	logs := c.hadoop("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String())
+	logs := c.hadoop(logsCLI, "-applicationId", id.String())
 	if n := strings.Count(logs, "\nshell says 42\npython says 1024\n"); n != 3 {
 		c.t.Errorf("the logs have the output of %d containers, want 3:\n%s", n, logs)
 	}
@@ -180,10 +180,8 @@ func TestMixedNodesAcrossAKeyRoll(t *testing.T) {
 }
 
 func sparkOnBothNodes(c *hdfsCluster, dir string) {
-	bin, err := harness.SparkBin()
-	check(c.t, err)
 	cmd := c.Command(c.t.Context(), "spark-submit", append([]string{
-		"--master", "yarn", "--conf", "spark.yarn.jars=local:" + glob(bin, "../lib/*/site-packages/pyspark/jars")[0] + "/*",
+		"--master", "yarn", "--conf", "spark." + installedJars(c.t),
 	}, tally(c.t, dir)...)...)
 	cmd.Env = append(cmd.Env, "SPARK_LOCAL_IP=127.0.0.1")
 	run(c.t, cmd, 0)

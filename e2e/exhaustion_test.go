@@ -23,10 +23,7 @@ func startWrapped(t *testing.T, settings map[string]string, script string) (*clu
 	c.Binary = wrapper
 	node := c.launch(c.NodeManager(harness.Heddle))
 	c.Binary = binary
-	await(t, "the node to register", func() bool {
-		running, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
-		return err == nil && len(running) == 1
-	})
+	c.awaitNodes(1)
 	return c, node
 }
 
@@ -46,7 +43,7 @@ func (c *cluster) submitOnce(line string, adjust ...func(*yarn.ContainerLaunchCo
 
 func (c *cluster) wantDiagnostics(id yarn.AppID, patterns ...string) {
 	c.t.Helper()
-	await(c.t, "the application to end", func() bool { return c.report(id).State.Ended() })
+	c.awaitEnd(id)
 	wantMatch(c.t, c.report(id).Diagnostics, patterns...)
 }
 
@@ -54,9 +51,8 @@ func (c *cluster) wantDiagnostics(id yarn.AppID, patterns ...string) {
 func (c *cluster) wantUnharmed(node *harness.Daemon, neighbour int) {
 	c.t.Helper()
 	c.wantDiagnostics(c.submitOnce("/bin/true && exit 42"), "exitCode: 42")
-	log, err := os.ReadFile(node.Log)
-	check(c.t, err)
-	if !c.runs(neighbour) || strings.Contains(string(log), "out of use") {
+	log := textOf(c.t, node.Log)
+	if !c.runs(neighbour) || strings.Contains(log, "out of use") {
 		c.t.Fatalf("the neighbour runs: %v; the node's log:\n%s", c.runs(neighbour), log)
 	}
 }
@@ -118,13 +114,6 @@ while True:
 		id := c.submitOnce(line, func(launch *yarn.ContainerLaunchContext) { launch.Env["PATH"] = "/usr/bin:/bin" })
 		c.wantDiagnostics(id, "exitCode: 137", `has \d+ processes and threads, the most`, limit)
 		c.wantUnharmed(node, neighbour)
-	}
-}
-
-func needsRoot(t *testing.T) {
-	t.Helper()
-	if os.Getuid() != 0 {
-		t.Skip("only root can give the node a limit that no other process shares")
 	}
 }
 

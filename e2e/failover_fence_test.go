@@ -209,8 +209,7 @@ func TestFailoversLoseNoneOfTenThousand(t *testing.T) {
 	}
 	check(t, submitters.Wait())
 	check(t, c.peers["rm1"].Stop())
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted}})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted}})
 	if len(apps) != count {
 		t.Errorf("the successor has %d applications", len(apps))
 	}

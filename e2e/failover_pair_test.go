@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -71,9 +70,7 @@ func (c *cluster) killActive() {
 // wantBulkReads fails if a takeover fell back on reading a znode at a time.
 func (c *cluster) wantBulkReads(d *harness.Daemon) {
 	c.t.Helper()
-	text, err := os.ReadFile(d.Log)
-	check(c.t, err)
-	if strings.Contains(string(text), "a znode at a time") {
+	if text := textOf(c.t, d.Log); strings.Contains(text, "a znode at a time") {
 		c.t.Errorf("the takeover was slow:\n%s", text)
 	}
 }

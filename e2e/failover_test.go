@@ -74,9 +74,9 @@ func TestFailover(t *testing.T) {
 	check(t, conf.Write(filepath.Join(c.Dir, "rm2/conf/capacity-scheduler.xml"), queues))
 
 	check(t, c.peers["rm1"].Kill())
-	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "why", sleeper.String()), 0), sleeper.String())
-	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "usage", "--csv"), 0), `^user,memorySeconds,`)
-	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "queue", "-status", "late"), 0), "Queue Name : late")
+	wantMatch(t, c.heddle(0, "why", sleeper.String()), sleeper.String())
+	wantMatch(t, c.heddle(0, "usage", "--csv"), `^user,memorySeconds,`)
+	wantMatch(t, c.heddle(0, "queue", "-status", "late"), "Queue Name : late")
 	c.awaitRecovery(sleeper, yarn.AppAccepted, 1)
 	c.awaitRecovery(large.ID, yarn.AppAccepted, 0)
 	c.wantBulkReads(c.peers["rm2"])
@@ -91,8 +91,7 @@ func TestFailover(t *testing.T) {
 	if started := c.containers(); !c.runs(pid) || len(started) != 1 {
 		t.Fatalf("the ApplicationMaster runs: %v; containers ever started: %v", c.runs(pid), started)
 	}
-	_, err = c.client.Kill(t.Context(), sleeper, "done with it")
-	check(t, err)
+	c.killApp(sleeper)
 	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
 	if roots, _, err := c.zooKeeper().Children("/"); err != nil ||
 		!slices.Equal(slices.Sorted(slices.Values(roots)), []string{"heddle", "zookeeper"}) {
@@ -122,11 +121,9 @@ func TestFailoverByHadoopsCommandWithHadoopsNode(t *testing.T) {
 
 	check(t, os.WriteFile(filepath.Join(c.Dir, "rm1/conf/capacity-scheduler.xml"), []byte("<configuration>"), 0o644))
 	wantMatch(t, c.hadoopRmadmin(255, "-checkHealth", "rm1"), "^Health check failed: .*capacity-scheduler.xml")
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{})
 	for _, app := range apps {
-		_, err := c.client.Kill(t.Context(), app.ID, "done with it")
-		check(t, err)
+		c.killApp(app.ID)
 	}
 	await(t, "the ApplicationMasters to be stopped", func() bool {
 		return !slices.ContainsFunc(slices.Collect(maps.Values(processesOf(c.Dir))), regexp.MustCompile("^sleep").MatchString)
@@ -144,7 +141,7 @@ func TestFailoverOfHadoopsPairWithOurCommandsAndNode(t *testing.T) {
 	c.rmadmin(0, "-transitionToActive", "rm2", "--forcemanual")
 	c.checkRoles("rm2", "rm1")
 	c.awaitRecovery(id, yarn.AppAccepted, 1)
-	run(t, c.Command(t.Context(), c.Binary, "application", "-kill", id.String()), 0)
+	c.heddle(0, "application", "-kill", id.String())
 	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
 
 	// One of ours must not become a second active in this cluster.
@@ -201,7 +198,7 @@ func TestFailoverBehindAccessLists(t *testing.T) {
 		t.Helper()
 		_, err := c.Peer(harness.Heddle, "rm2", nil)
 		check(t, err)
-		wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "resourcemanager", "--conf", filepath.Join(c.Dir, "rm2/conf")), 1), why)
+		wantMatch(t, c.heddle(1, "resourcemanager", "--conf", filepath.Join(c.Dir, "rm2/conf")), why)
 	}
 	refused("hadoop.zk.auth")
 

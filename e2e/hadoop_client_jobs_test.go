@@ -54,10 +54,9 @@ func (c *hdfsCluster) runJavaJob(dir string, input []byte, moreFlags ...string) 
 	args := append([]string{"run", "--file", dir + "/input", "--output", dir + "/out"}, moreFlags...)
 	c.asAlice(0, append(args, "--", "sh", "-c", task)...)
 
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{})
 	id := apps[0].ID
-	await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+	c.awaitLogs(id)
 	await(t, "the node's own logs to go", func() bool { return len(glob(c.Dir, "node1/logs/*/*/stdout")) == 0 })
 	wantOutputIn(t, "heddle logs", c.asAlice(0, "logs", "-applicationId", id.String()), input)
 	return id
@@ -83,7 +82,7 @@ func (c *hdfsCluster) killNodeAndAwaitJVMs() {
 	if pids := jvmsOf(filepath.Join(c.Dir, "node1")); len(pids) == 0 {
 		c.t.Error("the node has no JVM")
 	}
-	check(c.t, c.Daemons[len(c.Daemons)-1].Kill())
+	check(c.t, c.lastNode().Kill())
 	await(c.t, "the JVMs to end", func() bool { return len(jvmsOf(c.Dir)) == 0 })
 }
 
@@ -132,7 +131,7 @@ func TestErasureCoding(t *testing.T) {
 	id := c.runJavaJob("hdfs:///coded", input)
 	c.hadoop("org.apache.hadoop.fs.FsShell", "-get", "/coded/out/part-000001", "part")
 	wantSameBytes(t, filepath.Join(c.Dir, "part"), input[:javaOutputSize])
-	wantOutputIn(t, "yarn logs", c.hadoop("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String()), input)
+	wantOutputIn(t, "yarn logs", c.hadoop(logsCLI, "-applicationId", id.String()), input)
 	listing := c.hadoop("org.apache.hadoop.fs.FsShell", "-ls", "-R", "-e", "/coded/out", "/coded/logs")
 	wantMatch(t, listing, `^-rw-r--r-- .* alice .*`+policy+`.*/part-000001$`, `^-rw-r----- .* alice .*`+policy+`.*/`+id.String()+`/`)
 	c.killNodeAndAwaitJVMs()

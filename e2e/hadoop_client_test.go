@@ -94,14 +94,6 @@ func (s javaSite) signalJVMs(signal syscall.Signal) {
 	await(s.t, "the JVM to end", func() bool { return len(s.jvms()) == 0 })
 }
 
-func wantFailure(t *testing.T, err, kind error, patterns ...string) {
-	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) {
-		t.Fatalf("got %v, want an error that matches %v", err, kind)
-	}
-	wantMatch(t, err.Error(), patterns...)
-}
-
 func statError(files storage.FS, name string) error {
 	_, err := files.Stat(name)
 	return err

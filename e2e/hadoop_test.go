@@ -62,19 +62,18 @@ func TestMixedClusters(t *testing.T) {
 	} {
 		t.Run(fmt.Sprintf("%s-node-under-%s", mix.node, mix.rm), func(t *testing.T) {
 			c := startCluster(t, mix.rm, mix.node)
-			output := run(t, c.Command(t.Context(), c.Binary, "run", "-n", "3", "--", "sh", "-c", `echo "woven in $CONTAINER_ID"`), 0)
+			output := c.heddle(0, "run", "-n", "3", "--", "sh", "-c", `echo "woven in $CONTAINER_ID"`)
 			lines := regexp.MustCompile(`woven in container_\w+`).FindAllString(output, -1)
 			if len(slices.Compact(slices.Sorted(slices.Values(lines)))) != 3 {
 				t.Errorf("want a line from each of 3 containers, got:\n%s", output)
 			}
-			output = run(t, c.Command(t.Context(), c.Binary, "run", "--", "sh", "-c", `echo frayed | tr a-z A-Z >&2; exit 1`), 1)
+			output = c.heddle(1, "run", "--", "sh", "-c", `echo frayed | tr a-z A-Z >&2; exit 1`)
 			wantMatch(t, output, `FRAYED`)
 
 			var verdicts []string
-			apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-			check(t, err)
+			apps := c.apps(yarn.AppFilter{})
 			for _, app := range apps {
-				await(t, "the application to end", func() bool { return c.report(app.ID).State.Ended() })
+				c.awaitEnd(app.ID)
 				verdicts = append(verdicts, c.report(app.ID).FinalStatus.String())
 			}
 			slices.Sort(verdicts)

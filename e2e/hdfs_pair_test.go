@@ -102,11 +102,6 @@ func (c *hdfsPair) startDataNode(node *harness.Daemon) {
 	await(c.t, node.Name+" to report its blocks", func() bool { return countInLog(node, reported) >= before+len(c.nameNodes) })
 }
 
-func countInLog(d *harness.Daemon, text string) int {
-	log, _ := os.ReadFile(d.Log)
-	return bytes.Count(log, []byte(text))
-}
-
 func (c *hdfsPair) kill(node *harness.Daemon) (revive func()) {
 	check(c.t, node.Kill())
 	return func() { c.startDataNode(node) }

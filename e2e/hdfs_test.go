@@ -43,9 +43,8 @@ func startHDFS(t *testing.T, o harness.Options, dataNodes int) *hdfsCluster {
 	t.Helper()
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	check(t, err)
-	settings := mapReduceSettings(home)
-	maps.Copy(settings, o.Settings)
-	const root = "yarn.scheduler.capacity."
+	settings := allSettings(mapReduceSettings(home), o.Settings)
+	const root = capacityPrefix
 	o.HDFS = true
 	o.Settings = settings
 	o.Queues = map[string]string{
@@ -58,10 +57,7 @@ func startHDFS(t *testing.T, o harness.Options, dataNodes int) *hdfsCluster {
 	for i := range dataNodes {
 		c.dataNodes = append(c.dataNodes, c.launch(c.DataNode(i+1)))
 	}
-	await(t, "the DataNodes to register", func() bool {
-		log, _ := os.ReadFile(c.nameNode.Log)
-		return strings.Count(string(log), "Adding new storage ID") >= dataNodes
-	})
+	await(t, "the DataNodes to register", func() bool { return countInLog(c.nameNode, "Adding new storage ID") >= dataNodes })
 	self, err := user.Current()
 	check(t, err)
 	c.superuser = c.hdfsClient(self.Username)
@@ -202,7 +198,7 @@ func (c *hdfsCluster) succeeded(output string) yarn.AppReport {
 	c.t.Helper()
 	id, err := yarn.ParseAppID(regexp.MustCompile(`application_\d+_\d+`).FindString(output))
 	check(c.t, err)
-	await(c.t, "the application to end", func() bool { return c.report(id).State.Ended() })
+	c.awaitEnd(id)
 	report := c.report(id)
 	if report.FinalStatus != yarn.StatusSucceeded {
 		c.t.Fatalf("%v ended %v: %s", id, report.FinalStatus, report.Diagnostics)

@@ -87,16 +87,12 @@ func (s *site) beginStreaming() (finish func()) {
 	check(t, os.Mkdir(filepath.Join(s.Dir, "stream"), 0o755))
 	s.streamed = map[string]int{}
 	s.stream("indigo", "madder", "indigo")
-	bin, err := harness.SparkBin()
-	check(t, err)
 	args := []string{"--master", "yarn", "--deploy-mode", "cluster", "--queue", s.queue, "--num-executors", "1"}
-	for _, setting := range []string{
-		"yarn.jars=local:" + glob(bin, "../lib/*/site-packages/pyspark/jars")[0] + "/*", "jars.ivy=" + filepath.Join(s.Dir, "ivy"),
-		"yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1", "yarn.stagingDir=" + s.folder, "task.maxFailures=1", "ui.enabled=false",
+	args = withSparkConf(args,
+		installedJars(t), "jars.ivy="+filepath.Join(s.Dir, "ivy"),
+		"yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1", "yarn.stagingDir="+s.folder, "task.maxFailures=1", "ui.enabled=false",
 		"sql.shuffle.partitions=1", "sql.codegen.wholeStage=false", "yarn.am.waitTime=300s", "yarn.report.interval=300ms",
-	} {
-		args = append(args, "--conf", "spark."+setting)
-	}
+	)
 	cmd := s.asUser("spark-submit", append(args, job(t, "streams.py"), s.Dir)...)
 	cmd.Env = append(cmd.Env, "SPARK_LOCAL_IP=127.0.0.1")
 	end := begin(t, cmd)

@@ -49,16 +49,11 @@ func siteSettings(t *testing.T, class string) map[string]string {
 func newLocalSite(t *testing.T, extra map[string]string) *site {
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	check(t, err)
-	settings := mapReduceSettings(home)
-	maps.Copy(settings, extra)
+	settings := allSettings(mapReduceSettings(home), extra)
 	settings["yarn.app.mapreduce.am.staging-dir"] = filepath.Join(t.TempDir(), "staging")
 	c := &hdfsCluster{home: home, cluster: newCluster(t, harness.Options{Settings: settings, MapReduce: true})}
 	c.prepareJVMs()
-	return &site{hdfsCluster: c, asUser: c.plainCommand, queue: yarn.DefaultQueue, data: dfs.Local{}, folder: filepath.Join(c.Dir, "data")}
-}
-
-func (c *cluster) plainCommand(program string, args ...string) *exec.Cmd {
-	return c.Command(c.t.Context(), program, args...)
+	return &site{hdfsCluster: c, asUser: c.command, queue: yarn.DefaultQueue, data: dfs.Local{}, folder: filepath.Join(c.Dir, "data")}
 }
 
 // The ResourceManager is killed, which leaves LevelDB's journal open. Afterwards the site goes back to Hadoop.
@@ -84,8 +79,7 @@ func TestImportFromLevelDB(t *testing.T) {
 
 	s.launch(hadoops, nil)
 	for _, id := range []yarn.AppID{sleeper, later} {
-		_, err := s.client.Kill(t.Context(), id, "done with it")
-		check(t, err)
+		s.killApp(id)
 	}
 	await(t, "the ApplicationMasters to end", func() bool { return !s.runs(pid) && !s.runs(laterPID) })
 }
@@ -99,7 +93,7 @@ func TestImportFromHDFS(t *testing.T) {
 	files, err := dfs.NewPool(dfs.ReadSettings(config.Reader())).Open(t.Context(), defaultRoot, storage.Credentials{User: "alice"})
 	check(t, err)
 	defer files.Close()
-	s := &site{hdfsCluster: c, asUser: c.plainCommand, queue: yarn.DefaultQueue, data: files, folder: "/user/alice"}
+	s := &site{hdfsCluster: c, asUser: c.command, queue: yarn.DefaultQueue, data: files, folder: "/user/alice"}
 	s.switchOver(switchSteps{
 		stopHadoop:  func() { _ = s.rm.Stop() },
 		fingerprint: func() []string { return s.fingerprint(files, "/rmstore") },
@@ -174,11 +168,6 @@ type switchSteps struct {
 	startHeddle func()
 	rmadmin     func(args ...string)
 	flags       []string // of commands that run as the ResourceManager
-}
-
-func (s *site) heddle(status int, args ...string) string {
-	s.t.Helper()
-	return run(s.t, s.plainCommand(s.Binary, args...), status)
 }
 
 func (s *site) switchOver(steps switchSteps) {

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 
 	"heddle/e2e/harness"
@@ -34,7 +33,7 @@ type secureCluster struct {
 // newSecureCluster starts only the KDC.
 func newSecureCluster(t *testing.T, o harness.Options) *secureCluster {
 	t.Helper()
-	const queues = "yarn.scheduler.capacity."
+	const queues = capacityPrefix
 	o.Kerberos = true
 	o.Queues = map[string]string{
 		queues + "root.queues": "ann,bob", queues + "maximum-am-resource-percent": "1",
@@ -144,11 +143,7 @@ func (c *secureCluster) wantStatus(want int, user, url string, args ...string) s
 }
 
 func (c *secureCluster) restURL(path string) string {
-	address := c.Settings[harness.WebAddress]
-	if c.Failover {
-		address = c.PeerAddress(c.awaitActive(), harness.WebAddress)
-	}
-	return "http://" + address + "/ws/v1/cluster/" + path
+	return "http://" + c.webAddress() + "/ws/v1/cluster/" + path
 }
 
 // startSecureHDFS starts a KDC, a NameNode and a DataNode. Everyone may write in /tmp and /user.
@@ -156,8 +151,7 @@ func startSecureHDFS(t *testing.T, o harness.Options) *secureCluster {
 	t.Helper()
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	check(t, err)
-	settings := mapReduceSettings(home)
-	maps.Copy(settings, o.Settings)
+	settings := allSettings(mapReduceSettings(home), o.Settings)
 	o.Settings = settings
 	o.HDFS = true
 	o.HDFSPermissions = true
@@ -195,11 +189,4 @@ func (c *secureCluster) annsHDFSToken(renewer string) yarn.Token {
 	tokens, err := c.pool().GetTokens(c.t.Context(), storage.Credentials{Login: c.login(harness.Ann)}, renewer, defaultRoot)
 	check(c.t, err)
 	return tokens[0]
-}
-
-func wantNoMatch(t *testing.T, output, text string) {
-	t.Helper()
-	if strings.Contains(output, text) {
-		t.Errorf("%q is in:\n%s", text, output)
-	}
 }

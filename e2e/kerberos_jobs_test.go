@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"heddle/e2e/harness"
@@ -21,7 +20,7 @@ import (
 // as old as theirs expires for want of renewal. Then they use HDFS again, and so does the node for their logs.
 func TestSecureJobsOutliveARenewalAndAFailover(t *testing.T) {
 	inLongSet(t)
-	withSecondUser(t)
+	needsRoot(t)
 	useSpark(t)
 	settings := withFailover(unhurried)
 	settings[nodeRecovery] = "true"
@@ -116,15 +115,11 @@ func (c *secureCluster) beginSecureMapReduce(user string) (end func(status int) 
 func (c *secureCluster) beginSecureSpark(user string) (end func(status int) string) {
 	script := filepath.Join(c.Dir, "count_later.py")
 	copyFile(c.t, job(c.t, "count_later.py"), script)
-	bin, err := harness.SparkBin()
-	check(c.t, err)
 	args := []string{"--master", "yarn", "--deploy-mode", "cluster", "--queue", user, "--num-executors", "1"}
-	for _, setting := range []string{
-		"yarn.jars=local:" + glob(bin, "../lib/*/site-packages/pyspark/jars")[0] + "/*", "jars.ivy=" + filepath.Join(c.Dir, "ivy"),
+	args = withSparkConf(args,
+		installedJars(c.t), "jars.ivy="+filepath.Join(c.Dir, "ivy"),
 		"yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1", "authenticate=true", "task.maxFailures=1", "ui.enabled=false",
-	} {
-		args = append(args, "--conf", "spark."+setting)
-	}
+	)
 	home := "/user/" + user
 	cmd := c.as(user, "spark-submit", append(args, script, home+"/in", home+"/out", filepath.Join(c.Dir, "paused-driver"))...)
 	cmd.Env = append(cmd.Env, "SPARK_LOCAL_IP=127.0.0.1")
@@ -144,7 +139,7 @@ func (c *secureCluster) readAs(user, name string) string {
 // wantStoredOnlyForItsOwner checks what an application has left on HDFS: its output, and its aggregated logs.
 func (c *secureCluster) wantStoredOnlyForItsOwner(app yarn.AppReport, am yarn.ContainerID, other string) {
 	t := c.t
-	await(t, "the logs to be aggregated", func() bool { return c.report(app.ID).LogStatus == yarn.LogsSucceeded })
+	c.awaitLogs(app.ID)
 	await(t, "the node to delete its copy", func() bool { return len(glob(c.Dir, "node1/logs", app.ID.String())) == 0 })
 	wantMatch(t, c.heddleAs(app.User, 0, "logs", "-applicationId", app.ID.String()), `container_\w+_01_000002`)
 	wantMatch(t, c.heddleAs(other, 1, "logs", "-applicationId", app.ID.String(), "-appOwner", app.User), `(?i)permission|may not`)
@@ -153,7 +148,7 @@ func (c *secureCluster) wantStoredOnlyForItsOwner(app yarn.AppReport, am yarn.Co
 			t.Errorf("%s's listing of %s gave %v", other, dir, err)
 		}
 	}
-	page := strings.TrimSuffix(c.restURL(""), "/ws/v1/cluster/") + "/cluster/container/" + am.String()
-	wantMatch(t, c.wantStatus(http.StatusOK, app.User, page+"?file=stderr"), `Picked up JAVA_TOOL_OPTIONS`)
+	page := "http://" + c.webAddress() + "/cluster/container/" + am.String()
+	wantMatch(t, c.wantStatus(http.StatusOK, app.User, page+"?file=stderr&from=0"), `Picked up JAVA_TOOL_OPTIONS`)
 	c.wantStatus(http.StatusForbidden, other, page)
 }

@@ -26,7 +26,7 @@ import (
 )
 
 func TestKerberosKeepsTwoUsersApart(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newSecureCluster(t, harness.Options{UnixUsers: true, CoreSite: map[string]string{"hadoop.rpc.protection": "privacy"}})
 	c.start(harness.Heddle, harness.Heddle)
 	for user, other := range map[string]string{harness.Ann: harness.Bob, harness.Bob: harness.Ann} {
@@ -53,7 +53,7 @@ func TestKerberosKeepsTwoUsersApart(t *testing.T) {
 
 // A task has its application's token of the ResourceManager, and not the AM's own.
 func TestATaskCallsTheClusterWithItsTokens(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newSecureCluster(t, harness.Options{UnixUsers: true})
 	c.start(harness.Heddle, harness.Heddle)
 	script := `grep -a -o -E '[A-Z_]+_TOKEN' "$HADOOP_TOKEN_FILE_LOCATION"; HADOOP_CONF_DIR=$1 "$0" run --queue ann -- id -un`

@@ -20,8 +20,7 @@ func TestOurClientsAuthenticateOnTheWebPorts(t *testing.T) {
 	counted := c.heddleAs(harness.Ann, 0, "run", "--queue", harness.Ann, "-n", "2", "--then", "uniq -c", "--", "echo", "warp")
 	wantMatch(t, counted, `^\s+2 warp$`)
 
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{})
 	id := apps[0].ID
 	wantMatch(t, c.heddleAs(harness.Ann, 0, "logs", "-applicationId", id.String()), `^warp$`)
 	wantNoMatch(t, c.heddleAs(harness.Bob, 1, "logs", "-applicationId", id.String()), "warp\n")

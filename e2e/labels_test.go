@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"heddle/e2e/harness"
-	"heddle/internal/yarn"
 )
 
 const handlerKey = "yarn.resourcemanager.placement-constraints.handler"
@@ -48,10 +47,7 @@ func TestLabelsComeFromHadoopAndStay(t *testing.T) {
 
 	check(t, c.rm.Kill())
 	check(t, c.rm.Start(t.Context()))
-	await(t, "the nodes to return", func() bool {
-		running, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
-		return err == nil && len(running) == 2
-	})
+	c.awaitNodes(2)
 	succeeds("cluster --list-node-labels", "^Node Labels: <spot:exclusivity=false>,<ssd:exclusivity=true>$")
 	succeeds("node -status "+first, "Node-Labels : $")
 	succeeds("node -status "+second, "Node-Labels : ssd$")
@@ -61,13 +57,12 @@ func TestLabelsComeFromHadoopAndStay(t *testing.T) {
 func startShellCluster(t *testing.T, handler string) *hdfsCluster {
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	check(t, err)
-	settings := mapReduceSettings(home)
-	maps.Copy(settings, map[string]string{
+	settings := allSettings(mapReduceSettings(home), map[string]string{
 		"yarn.nodemanager.aux-services": "", "yarn.log-aggregation-enable": "false", handlerKey: handler,
 		"yarn.node-labels.enabled": "true", "yarn.resource-types": "example.com/gpu", "yarn.nodemanager.resource-type.example.com/gpu": "2",
 		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "100",
 	})
-	const prefix = "yarn.scheduler.capacity."
+	const prefix = capacityPrefix
 	c := &hdfsCluster{home: home, cluster: newCluster(t, harness.Options{Settings: settings, Queues: map[string]string{
 		prefix + "root.queues": "default", prefix + "root.default.capacity": "100", prefix + "maximum-am-resource-percent": "1",
 		prefix + "root.accessible-node-labels.ssd.capacity": "100", prefix + "root.default.accessible-node-labels.ssd.capacity": "100",

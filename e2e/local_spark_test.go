@@ -9,17 +9,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"heddle/e2e/harness"
 )
 
 func TestLocalSparkDefaultsGiveWayToTheUsers(t *testing.T) {
 	inLongSet(t)
 	useSpark(t)
 	dir := workspace(t)
-	bin, err := harness.SparkBin()
-	check(t, err)
-	first := glob(bin, "../lib/*/site-packages/pyspark")[0]
+	first := sparkHome(t)
 	s := startLocalServer(t, dir, "SPARK_SUBMIT_OPTS=-Dspark.yarn.stagingDir=file://"+dir+"/by-option")
 
 	// A second installation, which the cluster has not seen.
@@ -64,11 +60,9 @@ func TestLocalSparkInAPathWithABlank(t *testing.T) {
 	inLongSet(t)
 	useSpark(t)
 	dir := workspace(t)
-	bin, err := harness.SparkBin()
-	check(t, err)
 	s := startLocalServer(t, dir)
 	home := filepath.Join(dir, "my spark")
-	check(t, os.Symlink(glob(bin, "../lib/*/site-packages/pyspark")[0], home))
+	check(t, os.Symlink(sparkHome(t), home))
 	output := s.run(0, "env", "SPARK_HOME="+home, home+"/bin/spark-submit", "--master", "yarn", "--num-executors", "1", job(t, "settings.py"))
 	wantMatch(t, output, `^executor's files: .*__spark_libs__`)
 }

@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,22 +87,6 @@ func loopbackPorts(t *testing.T, pid int) (ports []string) {
 	return ports
 }
 
-func submatch(t *testing.T, text, pattern string) string {
-	t.Helper()
-	wantMatch(t, text, pattern)
-	return regexp.MustCompile("(?m)" + pattern).FindStringSubmatch(text)[1]
-}
-
-func statusAndPage(t *testing.T, url string) (int, string) {
-	t.Helper()
-	response, err := (&http.Client{Timeout: waitTimeout}).Get(url)
-	check(t, err)
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	check(t, err)
-	return response.StatusCode, string(page)
-}
-
 func TestLocalHistoryServer(t *testing.T) {
 	inLongSet(t)
 	dir := workspace(t)
@@ -145,7 +127,7 @@ func TestLocalHistoryServer(t *testing.T) {
 	check(t, err)
 	proxied := "http://" + submatch(t, string(site), `resourcemanager.webapp.address</name>\s*<value>(.*)<`) + "/proxy/" + app
 	for _, url := range []string{link, proxied} {
-		_, page := statusAndPage(t, url)
+		_, page := getPage(t, url)
 		wantMatch(t, page, `MapReduce Job `+id, `SUCCEEDED`)
 	}
 	if n := len(s.historyServers()); n != 1 {
@@ -153,7 +135,7 @@ func TestLocalHistoryServer(t *testing.T) {
 	}
 
 	t.Run("OtherUsersAreRefused", func(t *testing.T) {
-		withSecondUser(t)
+		needsRoot(t)
 		site, err := os.ReadFile(filepath.Join(dir, "cluster/conf/mapred-site.xml"))
 		check(t, err)
 		for _, key := range []string{"jobhistory.address", "jobhistory.webapp.address"} {
@@ -172,7 +154,7 @@ func TestLocalHistoryServer(t *testing.T) {
 		webPort := submatch(t, string(text), `jobhistory started at (\d+)`)
 		web := "http://root:secret@127.0.0.1:" + webPort
 		for _, path := range []string{"/", "/jobhistory/job/" + id, "/ws/v1/history/mapreduce/jobs", "/conf", "/jmx", "/stacks", "/logs/"} {
-			if status, page := statusAndPage(t, web+path+"?user.name=root"); status/100 != 4 {
+			if status, page := getPage(t, web+path+"?user.name=root"); status/100 != 4 {
 				t.Errorf("%s gives %d: %.300s", path, status, page)
 			}
 		}

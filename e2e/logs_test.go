@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -93,20 +92,14 @@ func (c *hdfsCluster) stored(id yarn.AppID) string {
 
 func (c *hdfsCluster) ourLogs(args ...string) string {
 	c.t.Helper()
-	return run(c.t, c.Command(c.t.Context(), heddle(c.t), append([]string{"logs"}, args...)...), 0)
+	return c.heddle(0, append([]string{"logs"}, args...)...)
 }
 
 func (c *hdfsCluster) containerPage(id yarn.ContainerID, file string) string {
 	c.t.Helper()
 	url := fmt.Sprintf("http://%s/cluster/container/%v?user.name=alice&file=%s", c.Settings[harness.WebAddress], id, file)
-	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, url, nil)
-	check(c.t, err)
-	response, err := http.DefaultClient.Do(request)
-	check(c.t, err)
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	check(c.t, err)
-	return string(page)
+	_, page := getPage(c.t, url)
+	return page
 }
 
 var (
@@ -188,8 +181,7 @@ func TestRolledLogsOutliveTheirNode(t *testing.T) {
 		t.Errorf("without the node, the application is %v, and its logs are %v", report.State, report.LogStatus)
 	}
 
-	_, err = c.client.Kill(t.Context(), id, "done with it")
-	check(t, err)
+	c.killApp(id)
 	check(t, follower.Wait())
 	text, err := os.ReadFile(in("followed"))
 	check(t, err)
@@ -222,7 +214,7 @@ exit 1`, lines/2, lines/2+1, lines)
 	}
 
 	check(t, c.nameNode.Start(t.Context()))
-	await(t, "the upload to succeed", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+	c.awaitLogs(id)
 	await(t, "the node to delete its copy", func() bool { return len(glob(c.Dir, "node1/logs/*")) == 0 })
 	wantStream(t, "heddle logs from HDFS", c.ourLogs("-applicationId", id.String()), lines)
 	wantStream(t, "yarn logs", c.hadoop(logsCLI, "-applicationId", id.String(), "-log_files", "app.log"), lines)

@@ -7,18 +7,36 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"flag"
+	"io"
+	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"heddle/e2e/harness"
 )
 
-var long = flag.Bool("long", false, "also run the long set")
+var (
+	long   = flag.Bool("long", false, "also run the long set")
+	beside = flag.Bool("beside", false, "keep off the ports of another process of these tests")
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if *beside {
+		harness.UseSparePorts()
+	}
+	m.Run()
+}
 
 // waitTimeout bounds each wait and each command. It is there to end a hang, not to judge speed.
 const waitTimeout = 5 * time.Minute
@@ -124,4 +142,58 @@ func processesOf(dir string) map[int]string {
 		}
 	}
 	return found
+}
+
+func textOf(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	check(t, err)
+	return string(text)
+}
+
+func inCheckout(t *testing.T, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", name))
+	check(t, err)
+	return path
+}
+
+func submatch(t *testing.T, text, pattern string) string {
+	t.Helper()
+	wantMatch(t, text, pattern)
+	return regexp.MustCompile("(?m)" + pattern).FindStringSubmatch(text)[1]
+}
+
+func wantNoMatch(t *testing.T, output, text string) {
+	t.Helper()
+	if strings.Contains(output, text) {
+		t.Errorf("%q is in:\n%s", text, output)
+	}
+}
+
+func wantFailure(t *testing.T, err, kind error, patterns ...string) {
+	t.Helper()
+	if err == nil || kind != nil && !errors.Is(err, kind) {
+		t.Fatalf("got %v, want an error that matches %v", err, kind)
+	}
+	wantMatch(t, err.Error(), patterns...)
+}
+
+func getPage(t *testing.T, url string) (status int, page string) {
+	t.Helper()
+	response, err := (&http.Client{Timeout: waitTimeout}).Get(url)
+	check(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	check(t, err)
+	return response.StatusCode, string(body)
+}
+
+// allSettings joins settings in a new map, in which the later ones win.
+func allSettings(parts ...map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, part := range parts {
+		maps.Copy(all, part)
+	}
+	return all
 }

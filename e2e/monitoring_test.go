@@ -37,13 +37,6 @@ func promtool(t *testing.T, args ...string) *exec.Cmd {
 	return exec.CommandContext(t.Context(), program, args...)
 }
 
-func textOf(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	check(t, err)
-	return string(text)
-}
-
 type alertRule struct{ Alert, Expr string }
 
 func alertRules(t *testing.T) (rules []alertRule) {
@@ -97,7 +90,7 @@ func TestMonitoringDashboardIsValidPromQL(t *testing.T) {
 
 func TestMonitoringNamesOnlyWhatTheDaemonsExpose(t *testing.T) {
 	c := startCluster(t, harness.Heddle, harness.Heddle)
-	run(t, c.Command(t.Context(), c.Binary, "run", "--", "true"), 0)
+	c.heddle(0, "run", "--", "true")
 	c.startSleeper() // which waits, since its AM never registers
 	nodes, err := c.client.Nodes(t.Context(), nil)
 	check(t, err)

@@ -16,15 +16,10 @@ import (
 
 const nodeRecovery = "yarn.nodemanager.recovery.enabled"
 
-func (c *cluster) lastNode() *harness.Daemon { return c.Daemons[len(c.Daemons)-1] }
-
 // crashAndReturn is kill -9 of all the daemons, and then a start of each. It waits until the last node has registered.
 func (c *cluster) crashAndReturn(meanwhile func(), daemons ...*harness.Daemon) {
 	c.t.Helper()
-	registrations := func() int {
-		log, _ := os.ReadFile(c.lastNode().Log)
-		return strings.Count(string(log), "registered with the ResourceManager")
-	}
+	registrations := func() int { return countInLog(c.lastNode(), "registered with the ResourceManager") }
 	before := registrations()
 	for _, d := range daemons {
 		check(c.t, d.Kill())
@@ -60,8 +55,7 @@ func TestContainersOutliveAKilledNode(t *testing.T) {
 	if started := c.containers(); !c.runs(pid) || len(started) != 2 {
 		t.Fatalf("the first ApplicationMaster runs: %v; containers ever started: %v", c.runs(pid), started)
 	}
-	_, err = c.client.Kill(t.Context(), sleeper, "done with it")
-	check(t, err)
+	c.killApp(sleeper)
 	await(t, "the node to stop the adopted ApplicationMaster, and clear up", func() bool {
 		return !c.runs(pid) && len(glob(c.Dir, "node1/local/usercache/*/appcache/*")) == 0
 	})
@@ -80,15 +74,13 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 		"yarn.scheduler.capacity.resource-calculator":               "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
 	}})
 	c.start(harness.Heddle, harness.Heddle)
-	args := []string{"--master", "yarn", "--num-executors", "2", "--files", job(t, "../../deploy/spark-gpus.sh")}
-	for _, setting := range []string{
-		"authenticate=true", "shuffle.service.enabled=true", "shuffle.service.port=" + service, "shuffle.readHostLocalDisk=false",
-		"yarn.stagingDir=" + c.Dir, "scheduler.minRegisteredResourcesRatio=1", "scheduler.maxRegisteredResourcesWaitingTime=5m",
+	args := []string{"--master", "yarn", "--num-executors", "2", "--files", inCheckout(t, "deploy/spark-gpus.sh")}
+	args = withSparkConf(args,
+		"authenticate=true", "shuffle.service.enabled=true", "shuffle.service.port="+service, "shuffle.readHostLocalDisk=false",
+		"yarn.stagingDir="+c.Dir, "scheduler.minRegisteredResourcesRatio=1", "scheduler.maxRegisteredResourcesWaitingTime=5m",
 		"task.maxFailures=1",
 		"executor.resource.gpu.amount=1", "task.resource.gpu.amount=1", "executor.resource.gpu.discoveryScript=./spark-gpus.sh",
-	} {
-		args = append(args, "--conf", "spark."+setting)
-	}
+	)
 	end := begin(t, c.Command(t.Context(), "spark-submit", append(args, job(t, "pauses.py"), c.Dir)...))
 	for _, daemons := range [][]*harness.Daemon{{c.lastNode()}, {c.lastNode(), c.rm}} {
 		id := c.awaitPause()
@@ -128,7 +120,7 @@ func TestMapReduceOutlivesAKilledNode(t *testing.T) {
 	finish()
 
 	await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus != yarn.LogsRunning && len(c.containers()) == 0 })
-	logs := c.hadoop("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String())
+	logs := c.hadoop(logsCLI, "-applicationId", id.String())
 	if i := slices.IndexFunc(before, func(dir string) bool { return !strings.Contains(logs, "Container: "+filepath.Base(dir)) }); i >= 0 {
 		t.Errorf("the aggregated logs lack %s", before[i])
 	}

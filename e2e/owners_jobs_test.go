@@ -17,7 +17,7 @@ import (
 // Each job has written its map output, and waits, when the node is killed. The restarted node serves both shuffles.
 func TestSparkAndMapReduceAsTwoUsersAcrossANodeRestart(t *testing.T) {
 	inLongSet(t)
-	withSecondUser(t)
+	needsRoot(t)
 	useSpark(t)
 	t.Setenv("SPARK_LOCAL_IP", "127.0.0.1")
 	sparkPort := shufflePort(t)
@@ -46,8 +46,7 @@ func TestSparkAndMapReduceAsTwoUsersAcrossANodeRestart(t *testing.T) {
 		if !isRunning(spark.Process.Pid) {
 			t.Fatalf("Spark ended early:\n%s", endSpark(0))
 		}
-		apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-		check(t, err)
+		apps := c.apps(yarn.AppFilter{})
 		for _, app := range apps {
 			if app.State.Ended() {
 				t.Fatalf("%s ended early: %s", app.Name, app.Diagnostics)
@@ -82,18 +81,13 @@ func copyFile(t *testing.T, from, to string) {
 func (c *hdfsCluster) sparkAs(user, servicePort string) *exec.Cmd {
 	script := filepath.Join(c.Dir, "rereads.py")
 	copyFile(c.t, job(c.t, "rereads.py"), script)
-	bin, err := harness.SparkBin()
-	check(c.t, err)
-	jars := glob(bin, "../lib/python*/site-packages/pyspark/jars")[0]
 	args := []string{"--master", "yarn", "--num-executors", "1"}
-	for _, setting := range []string{
-		"shuffle.service.enabled=true", "shuffle.service.port=" + servicePort, "shuffle.readHostLocalDisk=false", "task.maxFailures=1",
-		"yarn.jars=local:" + jars + "/*", "jars.ivy=" + filepath.Join(c.Dir, "ivy"),
+	args = withSparkConf(args,
+		"shuffle.service.enabled=true", "shuffle.service.port="+servicePort, "shuffle.readHostLocalDisk=false", "task.maxFailures=1",
+		installedJars(c.t), "jars.ivy="+filepath.Join(c.Dir, "ivy"),
 		"dynamicAllocation.enabled=true", "dynamicAllocation.shuffleTracking.enabled=false", "dynamicAllocation.executorIdleTimeout=1s",
 		"dynamicAllocation.maxExecutors=1",
-	} {
-		args = append(args, "--conf", "spark."+setting)
-	}
+	)
 	return c.CommandAs(c.t.Context(), user, "spark-submit", append(args, script, c.Dir)...)
 }
 
@@ -117,10 +111,9 @@ func (c *cluster) wantContainersOf(users ...string) {
 
 func (c *hdfsCluster) wantLogsOnlyForTheirOwners() {
 	t := c.t
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{})
 	for _, app := range apps {
-		await(t, "the logs to be aggregated", func() bool { return c.report(app.ID).LogStatus == yarn.LogsSucceeded })
+		c.awaitLogs(app.ID)
 		other := map[string]string{harness.Ann: harness.Bob, harness.Bob: harness.Ann}[app.User]
 		logs := c.CommandAs(t.Context(), app.User, c.Binary, "logs", "-applicationId", app.ID.String())
 		wantMatch(t, run(t, logs, 0), `container_\d+_\d+_01_000002`)

@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -24,7 +22,7 @@ const limitUsers = "yarn.nodemanager.linux-container-executor.nonsecure-mode.lim
 
 // withBothNodes runs a test with a node that is root, and with one that is yarn and has three capabilities.
 func withBothNodes(t *testing.T, settings map[string]string, test func(*testing.T, *cluster)) {
-	withSecondUser(t)
+	needsRoot(t)
 	for _, user := range []string{"root", harness.NodeUser} {
 		t.Run(user, func(t *testing.T) {
 			c := newCluster(t, harness.Options{UnixUsers: true, NodesAsYarn: user != "root", Settings: settings})
@@ -116,8 +114,7 @@ func TestUsersCannotReachEachOther(t *testing.T) {
 			}
 		}
 		c.wantLogOverHTTP(t, r)
-		_, err := c.client.Kill(t.Context(), r.app, "done with it")
-		check(t, err)
+		c.killApp(r.app)
 		await(t, "the node to stop Ann's adopted container, and clear up", func() bool {
 			return len(glob("/proc", r.pid, "cwd/file")) == 0 && len(glob(c.Dir, "node1/local/usercache/*/appcache/*")) == 0
 		})
@@ -127,12 +124,8 @@ func TestUsersCannotReachEachOther(t *testing.T) {
 func (c *cluster) wantLogOverHTTP(t *testing.T, r resident) {
 	nodes, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
 	check(t, err)
-	reply, err := http.Get(fmt.Sprintf("http://%s/ws/v1/node/containers/%s/logs/stdout", nodes[0].HTTPAddress, filepath.Base(r.logDir)))
-	check(t, err)
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	check(t, err)
-	wantMatch(t, string(text), `^LogContents:\nlog$`)
+	_, text := getPage(t, fmt.Sprintf("http://%s/ws/v1/node/containers/%s/logs/stdout", nodes[0].HTTPAddress, filepath.Base(r.logDir)))
+	wantMatch(t, text, `^LogContents:\nlog$`)
 }
 
 func TestUsersCannotReachTheNode(t *testing.T) {
@@ -163,14 +156,13 @@ func TestUsersCannotReachTheNode(t *testing.T) {
 				wantMatch(t, c.outputAs(t, harness.Ann, line), `Permission denied|not permitted`, `^status=[1-9]`)
 			})
 		}
-		_, err := c.client.Kill(t.Context(), r.app, "done with it")
-		check(t, err)
+		c.killApp(r.app)
 		await(t, "Ann's container to end", func() bool { return len(glob(r.workDir)) == 0 })
 	})
 }
 
 func TestUsersCannotReachEachOthersAggregatedLogs(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	for _, asYarn := range []bool{false, true} {
 		c := newCluster(t, harness.Options{UnixUsers: true, NodesAsYarn: asYarn})
 		c.Settings["yarn.log-aggregation-enable"] = "true"
@@ -178,7 +170,7 @@ func TestUsersCannotReachEachOthersAggregatedLogs(t *testing.T) {
 		check(t, conf.Write(filepath.Join(c.ConfDir, "yarn-site.xml"), c.Settings))
 		c.start(harness.Heddle, harness.Heddle)
 		id := c.submitAs(t, harness.Ann, "echo hers ><LOG_DIR>/stdout")
-		await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+		c.awaitLogs(id)
 		logs := c.CommandAs(t.Context(), harness.Ann, c.Binary, "logs", "-applicationId", id.String())
 		wantMatch(t, run(t, logs, 0), `container_\d+_\d+_01_000001`, "^hers$")
 		file := glob(c.Dir, "aggregated/ann/*/*/*/*")[0]
@@ -192,7 +184,7 @@ const (
 )
 
 func TestNoChildOfTheNodeInheritsACapability(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	for class, user := range map[string]string{executor.LinuxClass: "ann", executor.DefaultClass: "yarn"} {
 		t.Run(user, func(t *testing.T) {
 			c := newCluster(t, harness.Options{UnixUsers: true, NodesAsYarn: true, Settings: map[string]string{executor.ClassKey: class}})
@@ -228,7 +220,7 @@ func TestContainersGetTheirUsersGroupsAndStrangersAreRefused(t *testing.T) {
 }
 
 func TestARootNodeThatTrustsNetworksRunsContainersAsNobody(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newCluster(t, harness.Options{UnixUsers: true})
 	delete(c.Settings, executor.ClassKey)
 	delete(c.Settings, limitUsers)
@@ -237,7 +229,7 @@ func TestARootNodeThatTrustsNetworksRunsContainersAsNobody(t *testing.T) {
 }
 
 func TestAYarnNodeThatReturnsToTheDefaultExecutor(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newCluster(t, harness.Options{UnixUsers: true, NodesAsYarn: true, Settings: map[string]string{nodeRecovery: "true"}})
 	c.start(harness.Heddle, harness.Heddle)
 	wantMatch(t, c.outputAs(t, harness.Bob, "id -un"), `^bob$`)
@@ -256,8 +248,7 @@ func TestAYarnNodeThatReturnsToTheDefaultExecutor(t *testing.T) {
 	check(t, err)
 	check(t, syscall.Kill(-group, syscall.SIGKILL))
 	await(t, "the container to end", func() bool { return len(glob("/proc", r.wrapper, "cwd/file")) == 0 })
-	_, err = c.client.Kill(t.Context(), r.app, "done with it")
-	check(t, err)
+	c.killApp(r.app)
 	check(t, node.Start(t.Context()))
 	for _, user := range []string{harness.Ann, harness.Bob} {
 		wantMatch(t, c.outputAs(t, user, "id -un"), `^yarn$`)
@@ -268,7 +259,7 @@ func TestAYarnNodeThatReturnsToTheDefaultExecutor(t *testing.T) {
 }
 
 func TestANodeWithoutPrivilegesSaysWhatItNeeds(t *testing.T) {
-	withSecondUser(t)
+	needsRoot(t)
 	c := newCluster(t, harness.Options{UnixUsers: true})
 	wantMatch(t, run(t, c.CommandAs(t.Context(), harness.NodeUser, c.Binary, "nodemanager"), 1), `needs CAP_SETUID.*owners\.conf`)
 }

@@ -116,10 +116,7 @@ func TestPagesDuringASparkJob(t *testing.T) {
 	b.until(`document.querySelector("details[open] .inside").textContent.includes("limit")`)
 	b.press("ga")
 	b.sees("h1", "Applications")
-	b.press("/")
-	b.until(`document.activeElement.type === "search"`)
-	b.press("\b") // chromedp types the slash as well, in an event of its own that a page cannot cancel
-	b.press("type:spark\r")
+	b.search("type:spark")
 	b.until(`location.search === "?q=type%3Aspark&user.name=alice"`)
 	b.press("j\r")
 	b.sees("h1", "lingers.py")
@@ -131,8 +128,7 @@ func TestPagesDuringASparkJob(t *testing.T) {
 	b.until(`document.querySelector("footer").innerText !== before[1]`)
 	b.until(`document.activeElement === before[0] && before[0].matches("[data-row]") && scrollY > 0`)
 
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{})
 	id := apps[0].ID
 	b.do(chromedp.Click(chromedp.CSS("#tracking")))
 	b.until(fmt.Sprintf(`location.pathname.includes("/proxy/%v/") && document.title.includes("Spark Jobs") && window.jQuery`, id))

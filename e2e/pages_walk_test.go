@@ -73,7 +73,7 @@ func walkPages(t *testing.T, other harness.Kind) *cluster {
 		"yarn.scheduler.capacity.maximum-am-resource-percent": "1",
 	}})
 	c.start(harness.Heddle, harness.Heddle, other)
-	run(t, c.Command(t.Context(), c.Binary, "run", "--name", "backfill 24", "--", "sh", "-c", "echo no such table >&2; exit 3"), 1)
+	c.heddle(1, "run", "--name", "backfill 24", "--", "sh", "-c", "echo no such table >&2; exit 3")
 	// Each node has room for one of these tasks, so the third waits.
 	// Each writes 1 MB, and then what the test adds to a file.
 	more := filepath.Join(c.Dir, "more")

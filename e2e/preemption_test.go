@@ -91,8 +91,7 @@ func (c *cluster) lendToSparkAndTakeBack() {
 	web := restProbe{cluster: c, stamp: "STAMP"} // RPC does not carry the counts
 	wantMatch(t, web.peek(c.Settings[harness.WebAddress], "cluster/apps/"+spark.ID.String()),
 		`"finalStatus":"SUCCEEDED"`, `"numNonAMContainerPreempted":2\b`, `"numAMContainerPreempted":0\b`)
-	_, err = c.client.Kill(t.Context(), app.ID, "")
-	check(t, err)
+	c.killApp(app.ID)
 	await(t, "the newcomer's process to end", func() bool {
 		for _, command := range processesOf(c.Dir) {
 			if command == "sleep 900 " {
@@ -104,8 +103,7 @@ func (c *cluster) lendToSparkAndTakeBack() {
 }
 
 func (c *cluster) firstAppIn(queue string) yarn.AppReport {
-	apps, err := c.client.Apps(c.t.Context(), yarn.AppFilter{Queues: []string{queue}})
-	check(c.t, err)
+	apps := c.apps(yarn.AppFilter{Queues: []string{queue}})
 	if len(apps) == 0 {
 		return yarn.AppReport{}
 	}

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -17,8 +16,7 @@ func TestDistributedShellAsksByProfile(t *testing.T) {
 	inLongSet(t)
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	check(t, err)
-	settings := mapReduceSettings(home)
-	maps.Copy(settings, map[string]string{
+	settings := allSettings(mapReduceSettings(home), map[string]string{
 		"yarn.nodemanager.aux-services": "", "yarn.log-aggregation-enable": "false", "yarn.resourcemanager.resource-profiles.enabled": "true",
 		"yarn.resource-types": "example.com/gpu", "yarn.nodemanager.resource-type.example.com/gpu": "8",
 	})

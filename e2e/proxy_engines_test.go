@@ -27,8 +27,7 @@ func TestEnginesPagesWorkInTheSandbox(t *testing.T) {
 func (c *cluster) openPagesOf(kind string) (b browser, id yarn.AppID) {
 	c.t.Helper()
 	await(c.t, kind+" to run", func() bool {
-		apps, err := c.client.Apps(c.t.Context(), yarn.AppFilter{Types: []string{kind}, States: []yarn.AppState{yarn.AppRunning}})
-		check(c.t, err)
+		apps := c.apps(yarn.AppFilter{Types: []string{kind}, States: []yarn.AppState{yarn.AppRunning}})
 		if len(apps) > 0 {
 			id = apps[0].ID
 		}
@@ -68,8 +67,7 @@ func flinkPages(c *hdfsCluster) {
 	b, id := c.openPagesOf("Apache Flink")
 	b.sees("flink-root", "Available Task Slots")
 	b.until(`/Version:\s*\d/.test(document.body.innerText)`) // from /config
-	_, err := c.client.Kill(c.t.Context(), id, "")
-	check(c.t, err)
+	c.killApp(id)
 }
 
 func sparkPages(c *hdfsCluster) {

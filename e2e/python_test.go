@@ -87,13 +87,6 @@ func (v *virtualEnv) installWheel() {
 	v.run(0, "pip", "install", "--find-links", dist, "heddle")
 }
 
-func inCheckout(t *testing.T, name string) string {
-	t.Helper()
-	path, err := filepath.Abs(filepath.Join("..", name))
-	check(t, err)
-	return path
-}
-
 func TestPythonPackage(t *testing.T) {
 	v := newVirtualEnv(t)
 	v.installWheel()

@@ -56,7 +56,6 @@ func TestStoppedResourceManagerLeavesContainersRunning(t *testing.T) {
 		t.Fatal("the ApplicationMaster did not outlive the ResourceManager")
 	}
 
-	_, err := c.client.Kill(t.Context(), id, "done with it")
-	check(t, err)
+	c.killApp(id)
 	await(t, "the new ResourceManager to stop the old ApplicationMaster", func() bool { return !c.runs(pid) })
 }

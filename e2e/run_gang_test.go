@@ -41,8 +41,7 @@ func TestPyTorchTrainsAsAGang(t *testing.T) {
 	inLongSet(t)
 	python, err := harness.PyTorchPython()
 	check(t, err)
-	script, err := filepath.Abs("jobs/train.py")
-	check(t, err)
+	script := job(t, "train.py")
 	c := newCluster(t, harness.Options{Settings: threePerNode})
 	c.start(harness.Heddle, harness.Heddle, harness.Heddle)
 
@@ -83,8 +82,7 @@ func TestPyTorchTrainsAsAGang(t *testing.T) {
 		hangs = regexp.MustCompile(`\[2\] process (\d+) hangs`).FindStringSubmatch(r.output())
 		return hangs != nil
 	})
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{States: []yarn.AppState{yarn.AppRunning}})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{States: []yarn.AppState{yarn.AppRunning}})
 	check(t, c.rm.Kill())
 	check(t, c.rm.Start(t.Context()))
 	c.awaitRecovery(apps[0].ID, yarn.AppRunning, 5)
@@ -100,14 +98,7 @@ func TestPyTorchTrainsAsAGang(t *testing.T) {
 
 func TestAGangIsGatheredOnHadoop(t *testing.T) {
 	inLongSet(t)
-	c := newCluster(t, harness.Options{
-		Settings: threePerNode,
-		Queues: map[string]string{
-			"yarn.scheduler.capacity.root.queues":                 "default",
-			"yarn.scheduler.capacity.root.default.capacity":       "100",
-			"yarn.scheduler.capacity.maximum-am-resource-percent": "1",
-		},
-	})
+	c := newCluster(t, harness.Options{Settings: threePerNode})
 	c.start(harness.Hadoop, harness.Hadoop, harness.Heddle)
 	gang := func(size string, script string) *taskRun {
 		return c.beginRun("--gang", "-n", size, "--gang-timeout", "4s", "--retries", "1", "--", "sh", "-c", script, c.Dir)
@@ -119,8 +110,7 @@ func TestAGangIsGatheredOnHadoop(t *testing.T) {
 	r := gang("5", `echo $RANK of $WORLD_SIZE; until [ -e "$0/go" ]; do sleep 0.1; done; test $RANK != 3 || ! mkdir "$0/once" 2>&-`)
 	holds := func(count int32) func() bool {
 		return func() bool {
-			apps, err := c.client.Apps(t.Context(), yarn.AppFilter{States: []yarn.AppState{yarn.AppRunning}})
-			check(t, err)
+			apps := c.apps(yarn.AppFilter{States: []yarn.AppState{yarn.AppRunning}})
 			return len(apps) == 1 && apps[0].Usage.Containers == count
 		}
 	}
@@ -129,8 +119,7 @@ func TestAGangIsGatheredOnHadoop(t *testing.T) {
 	if got := r.output(); got != "" {
 		t.Fatalf("a part of the gang has run: %s", got)
 	}
-	_, err := c.client.Kill(t.Context(), other, "its room is needed")
-	check(t, err)
+	c.killApp(other)
 	await(t, "each rank's first line", func() bool { return len(r.lines()) == 5 })
 	check(t, os.WriteFile(filepath.Join(c.Dir, "go"), nil, 0o644))
 	var want []string
@@ -160,7 +149,7 @@ func TestAGangOutlivesANode(t *testing.T) {
 
 func TestAGangAndAttachUnderKerberos(t *testing.T) {
 	inLongSet(t)
-	withSecondUser(t)
+	needsRoot(t)
 	c := newSecureCluster(t, harness.Options{UnixUsers: true})
 	c.start(harness.Heddle, harness.Heddle)
 	gang := []string{"--gang", "-n", "2", "--queue", harness.Ann, "--", "sh", "-c", `echo $MASTER_PORT $(id -un); sleep 1`}

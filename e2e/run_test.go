@@ -110,7 +110,7 @@ func TestRunBlacklistsAHost(t *testing.T) {
 	wantMatch(t, r.end(1), `^heddle run: 3 of 10 tasks failed`, `30.0% node-local, 70.0% rack-local`)
 }
 
-// The example is taken from the page, and built as the page says.
+// The example is built in a module of its own, as a user's program is.
 func TestSDKExample(t *testing.T) {
 	source, err := os.ReadFile("../examples/sdk/main.go")
 	check(t, err)
@@ -222,8 +222,7 @@ func TestRunMemoryIsBounded(t *testing.T) {
 	if smallClient == 0 || smallAM == 0 || client > 2*smallClient || am > 2*smallAM {
 		t.Error("ten times the tasks took over twice the memory, or it was not measured")
 	}
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
+	apps := c.apps(yarn.AppFilter{})
 	for _, app := range apps {
 		if app.Attempt.Number != 1 {
 			t.Errorf("%v needed %d ApplicationMasters", app.ID, app.Attempt.Number)

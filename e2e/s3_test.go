@@ -44,15 +44,13 @@ func TestSparkStagesAndAggregatesOnS3(t *testing.T) {
 	c := newS3Cluster(t)
 	useSpark(t)
 	c.start(harness.Heddle, harness.Heddle, harness.Heddle)
-	bin, err := harness.SparkBin()
-	check(t, err)
 	lib, err := harness.S3ALib()
 	check(t, err)
 	cmd := c.Command(t.Context(), "spark-submit", append([]string{
 		"--master", "yarn", "--deploy-mode", "cluster", "--num-executors", "1",
 		"--conf", "spark.yarn.stagingDir=s3a://data/staging", "--conf", "spark.yarn.preserve.staging.files=true",
 		"--conf", "spark.yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1",
-		"--conf", "spark.yarn.jars=local:" + glob(bin, "../lib/*/site-packages/pyspark/jars")[0] + "/*",
+		"--conf", "spark." + installedJars(t),
 	}, tally(t, c.Dir)...)...)
 	cmd.Env = append(cmd.Env, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_DIST_CLASSPATH="+lib+"/*")
 	id := c.succeeded(run(t, cmd, 0)).ID
@@ -61,10 +59,10 @@ func TestSparkStagesAndAggregatesOnS3(t *testing.T) {
 	check(t, err)
 	wantMatch(t, strings.Join(staged, "\n"), fmt.Sprintf(`^staging/.*/%v/colours.tar.gz$`, id))
 
-	await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+	c.awaitLogs(id)
 	for _, logs := range []string{
-		c.hadoop("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String()),
-		run(t, c.Command(t.Context(), c.Binary, "logs", "-applicationId", id.String()), 0),
+		c.hadoop(logsCLI, "-applicationId", id.String()),
+		c.heddle(0, "logs", "-applicationId", id.String()),
 	} {
 		wantMatch(t, logs, `Final app status: SUCCEEDED`, `Running task \d`) // from the driver, and from an executor
 		if strings.Contains(logs, s3test.SecretKey) {

@@ -52,13 +52,6 @@ except ValueError as unparsed:
 print(len(rm.cluster_scheduler_conf_mutation().data["property"]), "properties")
 `
 
-func (c *cluster) webAddress() string {
-	if c.Failover {
-		return c.PeerAddress(c.awaitActive(), harness.WebAddress)
-	}
-	return c.Settings[harness.WebAddress]
-}
-
 // askConf calls a route such as "GET /version", with a body in JSON or XML.
 func (c *cluster) askConf(route, body string) (status int, answer string) {
 	c.t.Helper()
@@ -110,14 +103,14 @@ func (c *cluster) javaSchedulerConf(version string, args ...string) string {
 
 func (c *cluster) schedulerConf(status int, args ...string) string {
 	c.t.Helper()
-	return run(c.t, c.plainCommand(c.Binary, append([]string{"schedulerconf"}, args...)...), status)
+	return c.heddle(status, append([]string{"schedulerconf"}, args...)...)
 }
 
 // startWithWeb starts the ResourceManager. Hadoop's opens its web port at a time of its own.
 func (c *cluster) startWithWeb(kind harness.Kind) {
 	c.t.Helper()
 	c.rm = c.launch(c.ResourceManager(kind))
-	await(c.t, "the web port", func() bool { return c.plainCommand(c.Binary, "schedulerconf", "-getconf").Run() == nil })
+	await(c.t, "the web port", func() bool { return c.command(c.Binary, "schedulerconf", "-getconf").Run() == nil })
 }
 
 // The Java command is that of Hadoop 3.4, since Hadoop 3.5.0 ignores what its own command sends.
@@ -140,7 +133,7 @@ func TestSchedulerConfMatchesHadoops(t *testing.T) {
 			note(fmt.Sprint("our command: ", args))
 		}
 		for _, body := range apiClientLifeCycle {
-			output := run(t, c.plainCommand(python, "-c", apiClientScript, c.webAddress(), body), 0)
+			output := run(t, c.command(python, "-c", apiClientScript, c.webAddress(), body), 0)
 			if kind == harness.Heddle {
 				wantMatch(t, output, `^parsed: `)
 			}
@@ -224,7 +217,7 @@ func TestSchedulerConfOutlivesARestartAndAFailover(t *testing.T) {
 			}
 			crash()
 			c.schedulerConf(0, "-rollback", "3")
-			wantMatch(t, run(t, c.plainCommand(c.Binary, "queue", "-status", "etl"), 0), `Capacity : 40\.0`, `State : RUNNING`)
+			wantMatch(t, c.heddle(0, "queue", "-status", "etl"), `Capacity : 40\.0`, `State : RUNNING`)
 			wantMatch(t, c.schedulerConf(0, "-history"), `^Version 7: rollback`, `etl.capacity: 30 -> 40$`, `^Version 1: format`)
 		})
 	}
@@ -245,7 +238,7 @@ func TestSchedulerConfIsImported(t *testing.T) {
 				if c.Failover {
 					args = append(args, "--conf", c.Dir+"/rm1/conf")
 				}
-				return run(t, c.plainCommand(c.Binary, args...), status)
+				return c.heddle(status, args...)
 			}
 			if c.Failover {
 				c.launch(c.ZooKeeper(c.JavaOptions...))
@@ -276,7 +269,7 @@ func TestSchedulerConfIsImported(t *testing.T) {
 			if got := c.storedConf(); got != want {
 				t.Errorf("Heddle has\n%s\nand Hadoop had\n%s", got, want)
 			}
-			wantMatch(t, run(t, c.plainCommand(c.Binary, "queue", "-status", "etl"), 0), `Capacity : 40\.0`)
+			wantMatch(t, c.heddle(0, "queue", "-status", "etl"), `Capacity : 40\.0`)
 		})
 	}
 }
@@ -290,8 +283,8 @@ func TestSchedulerConfIsImportedFromHDFS(t *testing.T) {
 	want := c.storedConf()
 	_ = c.rm.Stop() // a JVM exits with 143
 
-	wantMatch(t, run(t, c.plainCommand(c.Binary, "resourcemanager"), 1), `hdfs://.*differ from those in capacity-scheduler.xml`)
-	wantMatch(t, run(t, c.plainCommand(c.Binary, "state", "import"), 0), `^Version 2 of the queues.*hdfs://`)
+	wantMatch(t, c.heddle(1, "resourcemanager"), `hdfs://.*differ from those in capacity-scheduler.xml`)
+	wantMatch(t, c.heddle(0, "state", "import"), `^Version 2 of the queues.*hdfs://`)
 	c.startWithWeb(harness.Heddle)
 	if got := c.storedConf(); got != want {
 		t.Errorf("Heddle has\n%s\nand Hadoop had\n%s", got, want)

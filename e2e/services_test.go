@@ -55,8 +55,7 @@ type serviceClient struct {
 
 func (c *cluster) serviceClient(name string) *serviceClient {
 	t := c.t
-	source, err := filepath.Abs("jobs/Services.java")
-	check(t, err)
+	source := job(t, "Services.java")
 	cmd, err := c.Java(t.Context(), harness.YarnServices, source, name, c.Settings[harness.ZooKeeperAddress])
 	check(t, err)
 	log, err := os.Create(filepath.Join(c.Dir, "services.log"))
@@ -154,7 +153,7 @@ func TestYarnServices(t *testing.T) {
 		"yarn.nodemanager.recovery.enabled": "true",
 	}})
 	c.start(harness.Heddle, harness.Heddle)
-	node := c.Daemons[len(c.Daemons)-1]
+	node := c.lastNode()
 	client := c.serviceClient("sleepers")
 
 	client.do("launch " + c.serviceFile("1"))

@@ -43,14 +43,13 @@ func scaleDown(t *testing.T, authenticate bool, settings ...string) {
 	c.launch(c.NodeManager(harness.Heddle))
 
 	args := []string{"--master", "yarn"}
-	for _, setting := range append(settings,
+	args = withSparkConf(args, settings...)
+	args = withSparkConf(args,
 		fmt.Sprint("authenticate=", authenticate), "shuffle.service.port="+service,
 		"shuffle.service.enabled=true", "shuffle.service.fetch.rdd.enabled=true", "yarn.stagingDir="+c.Dir,
 		"dynamicAllocation.enabled=true", "dynamicAllocation.shuffleTracking.enabled=false",
 		"dynamicAllocation.executorIdleTimeout=2s", "dynamicAllocation.maxExecutors=1",
-	) {
-		args = append(args, "--conf", "spark."+setting)
-	}
+	)
 	run(t, c.Command(t.Context(), "spark-submit", append(args, job(t, "outlives.py"), c.Dir)...), 0)
 	checkOutlived(t, c.Dir)
 }

@@ -19,7 +19,7 @@ import (
 
 // capacityQueues gives each queue its percentage, and lets one user and the AMs have the whole cluster.
 func capacityQueues(percentages map[string]int) map[string]string {
-	const prefix = "yarn.scheduler.capacity."
+	const prefix = capacityPrefix
 	queues := map[string]string{prefix + "maximum-am-resource-percent": "1"}
 	for name, percent := range percentages {
 		queues[prefix+"root.queues"] = strings.TrimPrefix(queues[prefix+"root.queues"]+","+name, ",")
@@ -67,8 +67,7 @@ func (c *cluster) simulate(args ...string) (r report.Report) {
 // realWaits lists, for each queue, how long each job lacked a container, by the ResourceManager's own records: until
 // its AM had one, and then until its last task had.
 func (c *cluster) realWaits() map[string][]time.Duration {
-	apps, err := c.client.Apps(c.t.Context(), yarn.AppFilter{})
-	check(c.t, err)
+	apps := c.apps(yarn.AppFilter{})
 	waits := map[string][]time.Duration{}
 	for _, app := range apps {
 		containers, err := c.client.Containers(c.t.Context(), app.Attempt)
@@ -134,8 +133,7 @@ func TestSimulationFromHistory(t *testing.T) {
 				check(t, err)
 				return nodes[0].Containers == 0
 			})
-			apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-			check(t, err)
+			apps := c.apps(yarn.AppFilter{})
 			for _, app := range apps {
 				used += float64(app.Usage.MemorySeconds)
 			}

@@ -46,8 +46,7 @@ func (c *cluster) raceTwoBarrierJobs() {
 			job(t, "barrier.py"), answer))
 	}
 	sparks := func() []yarn.AppReport {
-		apps, err := c.client.Apps(t.Context(), yarn.AppFilter{Tags: []string{"heddle.gang=3"}})
-		check(t, err)
+		apps := c.apps(yarn.AppFilter{Tags: []string{"heddle.gang=3"}})
 		return apps
 	}
 	asksForItsGang := func(r yarn.AppReport) bool { return strings.Contains(r.Diagnostics, "gang of 3") }
@@ -57,12 +56,11 @@ func (c *cluster) raceTwoBarrierJobs() {
 		return len(apps) == 2 && slices.ContainsFunc(apps, asksForItsGang) && !slices.ContainsFunc(apps, notWaiting)
 	})
 	for _, r := range sparks() {
-		why := run(t, c.Command(t.Context(), c.Binary, "why", r.ID.String()), 0)
+		why := c.heddle(0, "why", r.ID.String())
 		t.Log(why)
 		wantMatch(t, why, `no expected start`, `What will end the wait:\n  - `, `[Ww]ait (for|until) `)
 	}
-	_, err = c.client.Kill(t.Context(), app.ID, "")
-	check(t, err)
+	c.killApp(app.ID)
 
 	for range 2 {
 		waiting := slices.DeleteFunc(sparks(), func(r yarn.AppReport) bool { return r.State.Ended() })

@@ -23,11 +23,22 @@ func useSpark(t *testing.T) {
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 }
 
-func job(t *testing.T, name string) string {
+func sparkHome(t *testing.T) string {
 	t.Helper()
-	path, err := filepath.Abs(filepath.Join("jobs", name))
+	bin, err := harness.SparkBin()
 	check(t, err)
-	return path
+	return glob(bin, "../lib/*/site-packages/pyspark")[0]
+}
+
+// installedJars is the setting, less its "spark.", with which Spark's own jars are used where they are.
+func installedJars(t *testing.T) string { return "yarn.jars=local:" + sparkHome(t) + "/jars/*" }
+
+// withSparkConf adds settings, given without their "spark.", to the arguments of spark-submit.
+func withSparkConf(args []string, settings ...string) []string {
+	for _, setting := range settings {
+		args = append(args, "--conf", "spark."+setting)
+	}
+	return args
 }
 
 // underLocal runs spark-submit as the README does, with the cluster's files under dir.
@@ -110,3 +121,5 @@ func TestSparkJobThatThrowsShowsWhy(t *testing.T) {
 	output := underLocal(t, workspace(t), 1, "--deploy-mode", "cluster", job(t, "throws.py"))
 	wantMatch(t, output, `final status: FAILED`, `Traceback \(most recent call last\)`, `ValueError: the warp has snapped`)
 }
+
+func job(t *testing.T, name string) string { return inCheckout(t, "e2e/jobs/"+name) }

@@ -44,7 +44,6 @@ func TestAFrozenResourceManagerLosesNoNode(t *testing.T) {
 	if report := c.report(id); report.Attempt.Number != 1 || !c.runs(pid) {
 		t.Errorf("the ApplicationMaster runs: %v; the report is %+v", c.runs(pid), report)
 	}
-	_, err := c.client.Kill(t.Context(), id, "done with it")
-	check(t, err)
+	c.killApp(id)
 	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
 }

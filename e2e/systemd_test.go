@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"maps"
 	"testing"
 
 	"heddle/internal/nm/executor"
@@ -16,14 +15,6 @@ var (
 	}
 	withGPUPlugin = map[string]string{"yarn.nodemanager.resource-plugins": "yarn.io/gpu"}
 )
-
-func allSettings(parts ...map[string]string) map[string]string {
-	all := map[string]string{}
-	for _, part := range parts {
-		maps.Copy(all, part)
-	}
-	return all
-}
 
 // emptyCapabilitySets matches the whole of /proc/PID/status.
 const emptyCapabilitySets = `^CapInh:\s0+\nCapPrm:\s0+\nCapEff:\s0+\nCapBnd:.*\nCapAmb:\s0+$`

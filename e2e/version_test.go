@@ -14,8 +14,7 @@ import (
 // Through a history of commits and tags, tools/version agrees with Go's own stamp, and rises by the rules of dpkg and pip.
 func TestVersionsAreOrdered(t *testing.T) {
 	inLongSet(t)
-	script, err := filepath.Abs("../tools/version")
-	check(t, err)
+	script := inCheckout(t, "tools/version")
 	pythonBin, err := harness.SparkBin() // any Python with pip
 	check(t, err)
 	dir := t.TempDir()

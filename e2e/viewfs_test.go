@@ -10,7 +10,6 @@ import (
 
 	"heddle/e2e/harness"
 	"heddle/internal/conf"
-	"heddle/internal/yarn"
 )
 
 // TestViewFS has a mount table as the default file system, over an HDFS with permissions on.
@@ -52,21 +51,19 @@ func (c *hdfsCluster) hadoopAsAlice(class string, args ...string) string {
 
 func sparkOnViewFS(c *hdfsCluster) {
 	t := c.t
-	bin, err := harness.SparkBin()
-	check(t, err)
 	output := c.commandAsAlice("spark-submit", append([]string{
 		"--master", "yarn", "--deploy-mode", "cluster", "--conf", "spark.yarn.stagingDir=viewfs://site/home/staging",
-		"--conf", "spark.yarn.jars=local:" + glob(bin, "../lib/*/site-packages/pyspark/jars")[0] + "/*",
+		"--conf", "spark." + installedJars(t),
 	}, tally(t, c.Dir)...)...)
 	wantMatch(t, output, `Uploading resource .* -> viewfs://site/home/staging/`)
 	checkTally(t, c.Dir)
 	id := c.succeeded(output).ID
-	await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus == yarn.LogsSucceeded })
+	c.awaitLogs(id)
 	if files, err := c.files.ReadDir("/system/logs/alice/bucket-logs-tfile/0001/" + id.String()); len(files) == 0 {
 		t.Errorf("the mount point's target has no logs: %v", err)
 	}
 	for _, logs := range []string{
-		c.hadoopAsAlice("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String()),
+		c.hadoopAsAlice(logsCLI, "-applicationId", id.String()),
 		c.commandAsAlice(c.Binary, "logs", "-applicationId", id.String()),
 	} {
 		wantMatch(t, logs, `^LogAggregationType: AGGREGATED$`, `Final app status: SUCCEEDED`, `Running task \d`)

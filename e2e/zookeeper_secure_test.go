@@ -33,12 +33,6 @@ func newKerberizedPair(t *testing.T) (*cluster, harness.SecureZooKeeperOptions) 
 	return c, harness.SecureZooKeeperOptions{Krb5Conf: kdc.ConfigFile(), Keytab: server}
 }
 
-func (c *cluster) logOf(d *harness.Daemon) string {
-	text, err := os.ReadFile(d.Log)
-	check(c.t, err)
-	return string(text)
-}
-
 // wantRefusedByZooKeeper runs rm2 until it gives up.
 func (c *cluster) wantRefusedByZooKeeper(settings map[string]string, cause string) {
 	c.t.Helper()
@@ -74,19 +68,19 @@ func failOverSecurely(t *testing.T, options harness.SecureZooKeeperOptions) {
 	check(t, open.Stop())
 	first := c.launch(c.Peer(harness.Heddle, "rm1", nil))
 	c.awaitActive("rm1")
-	wantMatch(t, c.logOf(first), rewriting)
+	wantMatch(t, textOf(t, first.Log), rewriting)
 	c.wantRefusedByZooKeeper(map[string]string{"hadoop.zk.kerberos.principal": "eve"}, "gives rwcda to eve@")
 
 	// Both log in again after ZooKeeper's restart, and the second may use what the first has written.
 	second := c.launch(c.Peer(harness.Heddle, "rm2", nil))
-	await(t, "rm2 to stand by", func() bool { return strings.Contains(c.logOf(second), "standing by") })
+	await(t, "rm2 to stand by", func() bool { return strings.Contains(textOf(t, second.Log), "standing by") })
 	check(t, zooKeeper.Kill())
 	check(t, zooKeeper.Start(t.Context()))
 	check(t, first.Kill())
 	c.awaitActive("rm2")
 	wantMatch(t, c.peek("rm2", "/ws/v1/cluster/apps"), app.ID.String())
 	c.wantBulkReads(second)
-	if strings.Contains(c.logOf(second), rewriting) {
+	if strings.Contains(textOf(t, second.Log), rewriting) {
 		t.Error("the two do not agree on the ACL")
 	}
 }

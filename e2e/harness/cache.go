@@ -115,3 +115,15 @@ func DaskYarnBin() (string, error) {
 	folder, err := cached("dask-yarn-0.9", "engines")
 	return filepath.Join(folder, "bin"), err
 }
+
+// Promtool is the program with which Prometheus checks rules and metrics.
+func Promtool() (string, error) {
+	folder, err := cached("promtool-1", "promtool")
+	return filepath.Join(folder, "promtool"), err
+}
+
+// PyTorchPython is the Python that e2e/fetch has installed PyTorch in.
+func PyTorchPython() (string, error) {
+	folder, err := cached("pytorch-2.14.1", "pytorch")
+	return filepath.Join(folder, "env/bin/python"), err
+}

@@ -10,12 +10,16 @@ import (
 
 // Ports come from below the ranges that the kernel and `heddle local` choose from,
 // so that none is taken from a daemon before it starts, or while it is down.
-const firstPort, portCount = 10000, 10000
+var firstPort, portCount uint32 = 10000, 10000
 
 var (
-	portOffset = rand.Uint32N(portCount) // keeps concurrent runs apart
+	portOffset = rand.Uint32N(1 << 30) // keeps concurrent runs apart
 	portsTried atomic.Uint32
 )
+
+// UseSparePorts moves this process to a small range of its own, so that it can run beside one that uses the usual range.
+// It must not be called while another goroutine chooses a port.
+func UseSparePorts() { firstPort, portCount = 7400, 500 }
 
 // assignPorts sets each of keys to a free address of host.
 func assignPorts(settings map[string]string, host string, keys ...string) (err error) {
