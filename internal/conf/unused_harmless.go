@@ -37,9 +37,9 @@ var harmlessSettings = []struct {
 	{"it is for Windows", patterns{nm + "windows-*"}},
 	{onlyWithKerberos, patterns{
 		"*.keytab", "*.principal", "*.spnego-*", "hadoop.http.authentication.*", "hadoop.security.kerberos.*", "hadoop.security.dns.*",
-		"*.principal.pattern", "hadoop.security.service.user.name.key", "hadoop.security.credstore.*",
-		rm + "webapp.delegation-token-*",
+		"*.principal.pattern", "hadoop.security.service.user.name.key", rm + "webapp.delegation-token-*",
 	}},
+	{"it counts only when a password is read from a store in " + ProviderPathKey, patterns{"hadoop.security.credstore.*"}},
 	{"it counts only with HTTPS or TLS", patterns{
 		"*.https.address", "hadoop.zk.ssl.*", "mapreduce.shuffle.ssl.*", "tez.shuffle.ssl.*",
 	}},
