@@ -65,7 +65,7 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keyvalue,bigendian,keystore,tlsconfig,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
+          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keyvalue,bigendian,keystore,tlsconfig,subprocess,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
           allow:
             - heddle/internal/yarn$
             - heddle/internal/conf$

@@ -2,13 +2,10 @@ package nm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os/exec"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/text/encoding"
@@ -16,6 +13,7 @@ import (
 	"heddle/internal/bom"
 	"heddle/internal/conf"
 	"heddle/internal/service"
+	"heddle/internal/subprocess"
 )
 
 // A descriptorKind is something that a node can report of itself: its label, or its attributes.
@@ -121,10 +119,7 @@ func (p *provider[T]) refresh(ctx context.Context) {
 func (p *provider[T]) runScript(ctx context.Context) (value T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	output, err := outputOf(ctx, p.script)
-	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, and Java would run it with /bin/sh
-		output, err = outputOf(ctx, append([]string{"/bin/sh"}, p.script...))
-	}
+	output, err := subprocess.Command{Path: p.script[0], Args: p.script[1:]}.Output(ctx)
 	if err != nil {
 		return value, err
 	}
@@ -133,12 +128,6 @@ func (p *provider[T]) runScript(ctx context.Context) (value T, err error) {
 		return value, err
 	}
 	return p.kind.fromScript(string(text))
-}
-
-func outputOf(ctx context.Context, command []string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.WaitDelay = time.Second
-	return cmd.Output()
 }
 
 // toSend is the value for the next heartbeat, or nil if that need not carry one. A value is sent when it has changed, and again every

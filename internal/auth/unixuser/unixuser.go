@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"heddle/internal/subprocess"
 )
 
 // MaxName is the length of the longest name that is looked up. No system has longer ones.
@@ -40,10 +42,7 @@ func LookUp(name string) (Account, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "id", "--", name)
-	cmd.Env = append(os.Environ(), "LC_ALL=C")
-	cmd.WaitDelay = time.Second
-	output, err := cmd.Output()
+	output, err := subprocess.Command{Path: "id", Args: []string{"--", name}, Env: append(os.Environ(), "LC_ALL=C")}.Output(ctx)
 	exit, hasEnded := errors.AsType[*exec.ExitError](err)
 	switch {
 	case ctx.Err() != nil:

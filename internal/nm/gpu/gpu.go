@@ -16,7 +16,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
+
+	"heddle/internal/subprocess"
 )
 
 // Devices are a node's GPUs. The zero value is a node without any.
@@ -58,9 +59,7 @@ func (s Settings) query(ctx context.Context) ([]listedGPU, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, program, "-x", "-q")
-	cmd.WaitDelay = time.Second
-	output, err := cmd.Output()
+	output, err := subprocess.Command{Path: program, Args: []string{"-x", "-q"}}.Output(ctx)
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("%s did not answer within %s (%s)", program, s.timeout, keyTimeout)
 	}

@@ -39,6 +39,7 @@ func TestWhereDevicesComeFrom(t *testing.T) {
 		{"exit 9", map[string]string{keyPlugins + ".fail-fast": "false"}, "[] [] <nil>"},
 		{"echo '<nvidia_smi_log/>'", nil, "lists none"},
 		{"echo words", nil, "is not XML"},
+		{"yes", nil, "more than the limit of 4 MiB"},
 		{"exec sleep 60", map[string]string{keyTimeout: "20"}, "did not answer within 20ms"},
 	} {
 		dir := t.TempDir()

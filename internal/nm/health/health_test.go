@@ -124,7 +124,7 @@ func TestWhatAScriptCanSay(t *testing.T) {
 		"#!/bin/sh\necho ERROR; exit 1":                      "",
 		"#!/bin/sh\nprintf 'ok\nERROR %s\r\nERROR 2' \"$1\"": "ERROR a b; ERROR 2",
 		"echo ERROR \"$1\"":                                  "ERROR a b",
-		"printf ERROR%2000000s.":                             "ERROR",
+		"printf ERROR%5000000s.":                             "ERROR",
 	} {
 		if got := run(text, time.Minute); got != want {
 			t.Errorf("%q: got %.80q, want %q", text, got, want)

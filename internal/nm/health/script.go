@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
 
 	"heddle/internal/nm/launch"
+	"heddle/internal/subprocess"
 )
 
 // A script is an operator's health script. Hadoop: NodeHealthScriptRunner.
@@ -21,40 +21,30 @@ type script struct {
 }
 
 const (
-	maxOutput = 1 << 20
 	maxReport = 4096 // it travels in every heartbeat
 
 	shortageRetry = 100 * time.Millisecond
 )
-
-// A truncatingWriter keeps the first maxOutput bytes that are written to it, and discards the rest.
-type truncatingWriter struct{ text strings.Builder }
-
-func (w *truncatingWriter) Write(p []byte) (int, error) {
-	w.text.Write(p[:min(len(p), maxOutput-w.text.Len())])
-	return len(p), nil
-}
 
 // run returns what the script finds wrong with the node, or "". As in Hadoop, a script that exits with an error has
 // found nothing, whatever it printed: otherwise one mistake in a script would make every node of the cluster unhealthy.
 func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	var output truncatingWriter
-	err := s.execute(ctx, &output)
+	command := subprocess.Command{Path: s.path, Args: s.args}
+	output, truncated, err := command.TruncatedOutput(ctx)
 	for launch.IsShortage(err) { // a shortage is temporary, and must not make the node unhealthy
 		time.Sleep(shortageRetry)
-		err = s.execute(ctx, &output)
+		output, truncated, err = command.TruncatedOutput(ctx)
 	}
-	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, and Java would run it with /bin/sh
-		s.args = append([]string{s.path}, s.args...)
-		s.path = "/bin/sh"
-		return s.run(ctx, log)
+	if truncated {
+		log.Warn("a health script printed more than the limit, and ERROR lines past that are ignored; make it print less",
+			"script", s.path, "limitMiB", subprocess.MaxOutput>>20)
 	}
 	_, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return errorLines(output.text.String())
+		return errorLines(string(output))
 	case ctx.Err() != nil:
 		return fmt.Sprintf("Node health script timed out: %s ran for %s", s.path, s.timeout)
 	case exited:
@@ -63,15 +53,6 @@ func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 		return ""
 	}
 	return "cannot run the health script: " + err.Error()
-}
-
-func (s script) execute(ctx context.Context, output *truncatingWriter) error {
-	cmd := exec.CommandContext(ctx, s.path, s.args...)
-	cmd.Stdout = output
-	cmd.WaitDelay = time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd.Run()
 }
 
 func errorLines(output string) string {

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
+
+	"heddle/internal/subprocess"
 )
 
 // A script takes hosts as arguments and prints one rack for each. Hadoop: ScriptBasedMapping.
@@ -17,9 +18,7 @@ type script struct {
 }
 
 func (s script) rack(_, address string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
-	defer cancel()
-	out, err := s.output(ctx, []string{address})
+	out, err := s.output(address)
 	if err != nil {
 		return "", fmt.Errorf("topology script %s: %w", s.path, err)
 	}
@@ -30,15 +29,10 @@ func (s script) rack(_, address string) (string, error) {
 	return racks[0], nil
 }
 
-func (s script) output(ctx context.Context, args []string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, s.path, args...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that a timeout ends its children too
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, which Java forgives
-		return script{path: "/bin/sh", timeout: s.timeout}.output(ctx, append([]string{cmd.Path}, args...))
-	}
+func (s script) output(address string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
+	defer cancel()
+	out, err := subprocess.Command{Path: s.path, Args: []string{address}}.Output(ctx)
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("no answer within %v", s.timeout)
 	}

@@ -81,6 +81,7 @@ func TestScriptFailures(t *testing.T) {
 	for body, want := range map[string]string{
 		"echo oops >&2; exit 3": "exit status 3: oops",
 		"echo /a /b":            "printed 2 racks for one host",
+		"yes /a":                "more than the limit of 4 MiB",
 	} {
 		r, log := resolver(Settings{Script: write(t, "#!/bin/sh\n"+body)})
 		if rack := r.Rack("known"); rack != "/default-rack" || !strings.Contains(log.String(), want) {
