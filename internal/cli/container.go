@@ -3,16 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"heddle/internal/yarn"
 )
-
-// signalNames are in the order of yarn.Signal.
-var signalNames = []string{"OUTPUT_THREAD_DUMP", "GRACEFUL_SHUTDOWN", "FORCEFUL_SHUTDOWN"}
 
 var containerCommand = command{
 	name:     "container",
@@ -34,7 +29,7 @@ var containerCommand = command{
 		{
 			name:   "-signal",
 			values: "CONTAINER [SIGNAL]",
-			usage:  "send one of " + strings.Join(signalNames, ", ") + " (default the first)",
+			usage:  "send one of " + yarn.SignalNames() + " (default the first)",
 			verb:   connected(signalContainer),
 		},
 	},
@@ -119,17 +114,17 @@ func executionType(r yarn.ContainerReport) string {
 }
 
 func signalContainer(ctx context.Context, c *commandLine) error {
-	words := slices.Concat(c.given["-signal"], signalNames[:1])
+	words := slices.Concat(c.given["-signal"], []string{yarn.SignalThreadDump.String()})
 	id, err := yarn.ParseContainerID(words[0])
 	if err != nil {
 		return err
 	}
-	at := slices.Index(signalNames, strings.ToUpper(words[1]))
-	if at < 0 {
-		return fmt.Errorf("%q is not a signal; give one of %s", words[1], strings.Join(signalNames, ", "))
+	signal, err := yarn.ParseSignal(words[1])
+	if err != nil {
+		return err
 	}
 	c.printLine("Signalling container %v", id)
-	if err := c.RM.Signal(ctx, yarn.ContainerSignal{ID: id, Signal: yarn.SignalThreadDump + yarn.Signal(at)}); err != nil {
+	if err := c.RM.Signal(ctx, yarn.ContainerSignal{ID: id, Signal: signal}); err != nil {
 		return err
 	}
 	return c.done()

@@ -16,9 +16,9 @@ func exitForSignal(signal yarn.Signal) (status int32, diagnostics string, ends b
 	const format = "Container was ended by the signal %s before its process had started."
 	switch signal {
 	case yarn.SignalGraceful:
-		return 128 + int32(syscall.SIGTERM), fmt.Sprintf(format, "GRACEFUL_SHUTDOWN"), true
+		return 128 + int32(syscall.SIGTERM), fmt.Sprintf(format, signal), true
 	case yarn.SignalForceful:
-		return 128 + int32(syscall.SIGKILL), fmt.Sprintf(format, "FORCEFUL_SHUTDOWN"), true
+		return 128 + int32(syscall.SIGKILL), fmt.Sprintf(format, signal), true
 	default:
 		return 0, "", false
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/rm/core"
@@ -24,7 +23,7 @@ func errOutOfScope(cause error) error {
 func (s *schedulerConf) administeredBy(by author) func(path string) bool {
 	return func(path string) (administers bool) {
 		s.loop.read(func(c *core.Core) {
-			for ; path != ""; path = path[:max(strings.LastIndexByte(path, '.'), 0)] {
+			for ; path != ""; path, _ = yarn.SplitQueuePath(path) {
 				if rights := c.RightsIn(path, by.User); rights.Queue == path {
 					administers = rights.Administer && !c.RightsIn(path, acl.User{}).Administer
 					return
@@ -59,7 +58,7 @@ func (s *schedulerConf) checkNoCapture(p *proposedConf) error {
 	}
 	diff := sched.ComparePlacement(s.sched, s.queues, p.queues, func(user string) []string { return []string{user, user} })
 	for _, path := range added {
-		name := path[strings.LastIndexByte(path, '.')+1:]
+		_, name := yarn.SplitQueuePath(path)
 		diff.Try(sched.AppSubmission{User: acl.User{Name: name}, Name: name})
 	}
 	for _, change := range diff.Changes() {

@@ -134,7 +134,7 @@ func (w maxWaits) of(path string) (longest time.Duration, setting string) {
 		if longest, set := w[path]; set {
 			return longest, queuePrefix + path + maxWaitSuffix
 		}
-		path = path[:max(strings.LastIndex(path, "."), 0)]
+		path, _ = yarn.SplitQueuePath(path)
 	}
 	return 0, ""
 }

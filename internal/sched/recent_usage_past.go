@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"strings"
 	"time"
 
 	"heddle/internal/yarn"
@@ -55,9 +54,9 @@ func (p *PastUsage) Add(leaf, user string, from, to time.Time, seconds [yarn.Dim
 				r.used[i] += amount * part
 			}
 		}
-		dot := strings.LastIndex(path, ".")
-		name = memberName{name: path[dot+1:]}
-		path = path[:max(dot, 0)]
+		parent, child := yarn.SplitQueuePath(path)
+		name = memberName{name: child}
+		path = parent
 	}
 }
 

@@ -1,6 +1,11 @@
 package yarn
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Container is a granted container, as its AM receives it. Hadoop: Container.
 type Container struct {
@@ -105,6 +110,22 @@ const (
 	SignalGraceful
 	SignalForceful
 )
+
+var signalNames = []string{"", "OUTPUT_THREAD_DUMP", "GRACEFUL_SHUTDOWN", "FORCEFUL_SHUTDOWN"}
+
+func (s Signal) String() string { return enumName(signalNames, int32(s)) }
+
+// SignalNames lists the signals, for help and errors.
+func SignalNames() string { return strings.Join(signalNames[SignalThreadDump:], ", ") }
+
+// ParseSignal reads a signal's name, in any case.
+func ParseSignal(name string) (Signal, error) {
+	signal := Signal(slices.Index(signalNames, strings.ToUpper(name)))
+	if signal < SignalThreadDump {
+		return 0, fmt.Errorf("%.80q is not a signal; give one of %s", name, SignalNames())
+	}
+	return signal, nil
+}
 
 // ContainerSignal is a Signal for one container. Hadoop: SignalContainerRequest.
 type ContainerSignal struct {

@@ -1,5 +1,13 @@
 package yarn
 
+import "strings"
+
+// SplitQueuePath gives the path of a queue's parent, which is empty for root, and the queue's own name.
+func SplitQueuePath(path string) (parent, name string) {
+	dot := strings.LastIndexByte(path, '.')
+	return path[:max(dot, 0)], path[dot+1:]
+}
+
 // QueueQuery is a getQueueInfo call. Hadoop: GetQueueInfoRequest.
 type QueueQuery struct {
 	Name      string

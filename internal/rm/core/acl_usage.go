@@ -5,6 +5,7 @@ import (
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
+	"heddle/internal/yarn"
 )
 
 // MayViewUsageIn reports whether a user may see everybody's usage in a queue. An application's view ACL grants nothing here,
@@ -14,7 +15,7 @@ import (
 // ancestor, who had that right by inheritance.
 func (c *Core) MayViewUsageIn(viewer acl.User, queue string) bool {
 	for c.sched.QueueAt(queue) == nil && strings.Contains(queue, ".") {
-		queue = queue[:strings.LastIndexByte(queue, '.')]
+		queue, _ = yarn.SplitQueuePath(queue)
 	}
 	return !c.rules.Enabled || c.IsAdmin(viewer) || c.administers(viewer, queue)
 }

@@ -147,18 +147,14 @@ func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (webapp.Answer,
 	return a.afterChange(err, r, report.ID, timeout)
 }
 
-var signals = map[string]yarn.Signal{
-	"OUTPUT_THREAD_DUMP": yarn.SignalThreadDump, "GRACEFUL_SHUTDOWN": yarn.SignalGraceful, "FORCEFUL_SHUTDOWN": yarn.SignalForceful,
-}
-
 func (a *api) signal(r *http.Request) (webapp.Answer, error) {
 	id, err := yarn.ParseContainerID(r.PathValue("container"))
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	signal, known := signals[strings.ToUpper(r.PathValue("command"))]
-	if !known {
-		return webapp.Answer{}, errors.New("the command should be OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN or FORCEFUL_SHUTDOWN")
+	signal, err := yarn.ParseSignal(r.PathValue("command"))
+	if err != nil {
+		return webapp.Answer{}, err
 	}
 	err = a.rm.Signal(r.Context(), yarn.ContainerSignal{ID: id, Signal: signal})
 	return webapp.Answer{}, a.rm.Denied(r.Context(), id.Attempt.App, err)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"heddle/internal/yarn"
 )
 
 // A queue's administrator may share out what the queue has, and may not take more for it. So only the settings below are open
@@ -39,7 +41,7 @@ func CheckScope(before, after Values, administers func(path string) bool) error 
 	var errs []error
 	for _, edit := range Diff(before, after) {
 		path, name := owner(edit.Key, old, next)
-		parent, _ := cutLast(path)
+		parent, _ := yarn.SplitQueuePath(path)
 		_, kept := next[path]
 		switch {
 		case path != "" && !kept && edit.To == "":
@@ -54,11 +56,11 @@ func CheckScope(before, after Values, administers func(path string) bool) error 
 	}
 	taken := map[string]bool{}
 	for path := range old {
-		_, name := cutLast(path)
+		_, name := yarn.SplitQueuePath(path)
 		taken[name] = true
 	}
 	for _, path := range Added(before, after) {
-		if _, name := cutLast(path); taken[name] || slices.Contains(reservedNames, name) {
+		if _, name := yarn.SplitQueuePath(path); taken[name] || slices.Contains(reservedNames, name) {
 			errs = append(errs, fmt.Errorf("%s: another queue or a setting is called %s already; choose another name", path, name))
 		}
 	}
@@ -92,7 +94,7 @@ func owner(key string, old, next map[string]bool) (path, name string) {
 	whole := strings.TrimPrefix(strings.TrimPrefix(key, capacityPrefix), heddlePrefix)
 	path = whole
 	for {
-		path, _ = cutLast(path)
+		path, _ = yarn.SplitQueuePath(path)
 		_, inOld := old[path]
 		_, inNext := next[path]
 		if inOld || inNext {

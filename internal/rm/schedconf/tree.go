@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"heddle/internal/conf"
+	"heddle/internal/yarn"
 )
 
 // The prefixes of the keys that belong to a queue. Its path follows.
@@ -23,12 +24,6 @@ const (
 )
 
 func queueKey(path, name string) string { return capacityPrefix + path + "." + name }
-
-// cutLast splits a path into its parent's, and its last name.
-func cutLast(path string) (parent, name string) {
-	dot := strings.LastIndexByte(path, '.')
-	return path[:max(dot, 0)], path[dot+1:]
-}
 
 // belongsTo reports whether a key is one of the queue's, or of a queue beneath it.
 func belongsTo(key, path string) bool {
@@ -52,7 +47,7 @@ func (v Values) queues() map[string]bool {
 		if _, seen := stopped[path]; seen || depth > maxDepth {
 			return
 		}
-		parent, _ := cutLast(path)
+		parent, _ := yarn.SplitQueuePath(path)
 		stopped[path] = stopped[parent] || strings.EqualFold(strings.TrimSpace(v[queueKey(path, stateName)]), "STOPPED")
 		for _, name := range v.children(path) {
 			visit(path+"."+name, depth+1)

@@ -98,7 +98,7 @@ const (
 )
 
 func (v Values) has(path string) bool {
-	parent, name := cutLast(path)
+	parent, name := yarn.SplitQueuePath(path)
 	return path == root || slices.Contains(v.children(parent), name) && v.has(parent)
 }
 
@@ -111,14 +111,14 @@ func (v Values) remove(path string) error {
 	case !v.has(path):
 		return yarn.ErrRefused.Errorf(notFound, path)
 	}
-	parent, name := cutLast(path)
+	parent, name := yarn.SplitQueuePath(path)
 	v.setChildren(parent, slices.DeleteFunc(v.children(parent), func(sibling string) bool { return sibling == name }))
 	maps.DeleteFunc(v, func(key, _ string) bool { return belongsTo(key, path) })
 	return nil
 }
 
 func (v Values) add(queue QueueUpdate) error {
-	parent, name := cutLast(queue.Path)
+	parent, name := yarn.SplitQueuePath(queue.Path)
 	switch err := checkPath(queue.Path); {
 	case err != nil:
 		return err

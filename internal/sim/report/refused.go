@@ -1,10 +1,9 @@
 package report
 
 import (
-	"strings"
-
 	"heddle/internal/sim"
 	"heddle/internal/sim/workload"
+	"heddle/internal/yarn"
 )
 
 // attributeRefused counts a refused submission in the leaf that it was meant for, in place of the name that it gave.
@@ -14,7 +13,7 @@ func attributeRefused(results []*sim.Result) {
 	byName := map[string]string{} // "" if two leaves have that name
 	for _, result := range results {
 		for _, q := range result.Queues {
-			name := q.Path[strings.LastIndexByte(q.Path, '.')+1:]
+			_, name := yarn.SplitQueuePath(q.Path)
 			if path, taken := byName[name]; taken && path != q.Path {
 				byName[name] = ""
 			} else {
