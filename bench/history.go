@@ -17,7 +17,6 @@ import (
 	"heddle/internal/pb/field"
 	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -53,10 +52,7 @@ func history(ctx context.Context, s *session) error {
 	})
 	all := map[*candidate][]figure{}
 	a.inTurn(ctx, func(c *candidate) error {
-		if err := service.Sleep(ctx, settleTime); err != nil {
-			return err
-		}
-		before, err := c.costSoFar()
+		before, err := c.costOnceSettled(ctx)
 		if err != nil {
 			return err
 		}

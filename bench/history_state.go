@@ -21,15 +21,21 @@ const (
 	containersPerApp = 20
 )
 
+// openState opens the state of a stopped ResourceManager.
+func openState(c cluster) (state *store.Store, dir string, err error) {
+	config, err := conf.Load(c.ConfDir, nil)
+	if err != nil {
+		return nil, "", err
+	}
+	settings := store.ReadSettings(config.Reader())
+	state, _, err = store.Open(settings, nil, slog.Default())
+	return state, settings.Dir, err
+}
+
 // writeHistory fills a stopped ResourceManager's state with applications that have run, and returns its size. They are
 // written directly, since to run them would take an hour.
 func writeHistory(ctx context.Context, c cluster, apps int) (size int64, err error) {
-	config, err := conf.Load(c.ConfDir, nil)
-	if err != nil {
-		return 0, err
-	}
-	settings := store.ReadSettings(config.Reader())
-	state, _, err := store.Open(settings, nil, slog.Default())
+	state, dir, err := openState(c)
 	if err != nil {
 		return 0, err
 	}
@@ -53,7 +59,7 @@ func writeHistory(ctx context.Context, c cluster, apps int) (size int64, err err
 	if err := errors.Join(<-ended, state.Close(), ctx.Err()); err != nil {
 		return 0, err
 	}
-	files, err := filepath.Glob(filepath.Join(settings.Dir, "*"))
+	files, err := filepath.Glob(filepath.Join(dir, "*"))
 	for _, file := range files {
 		if info, err := os.Stat(file); err == nil {
 			size += info.Size()

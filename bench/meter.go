@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"heddle/bench/load"
+	"heddle/internal/service"
 )
 
 // A cost is what a candidate's daemons, and the generator, used during a run.
@@ -36,6 +37,13 @@ func (a *comparison) meter(ctx context.Context, c *candidate, f func() error) (u
 	used.server = used.server - before.server
 	used.generator = used.generator - before.generator
 	return used, errors.Join(err, beforeErr, afterErr)
+}
+
+func (c *candidate) costOnceSettled(ctx context.Context) (cost, error) {
+	if err := service.Sleep(ctx, settleTime); err != nil {
+		return cost{}, err
+	}
+	return c.costSoFar()
 }
 
 func (c *candidate) costSoFar() (sum cost, err error) {

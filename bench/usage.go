@@ -8,16 +8,12 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"log/slog"
 	"strconv"
 	"time"
 
 	"heddle/bench/load"
-	"heddle/internal/conf"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/rest"
-	"heddle/internal/rm/store"
-	"heddle/internal/service"
 )
 
 // Each user works for some hours of every day, and in the next queue on the next day. So the year has every pair of the two.
@@ -53,10 +49,7 @@ func yearOfUsage(ctx context.Context, s *session) error {
 	})
 	all := map[*candidate][]figure{}
 	a.inTurn(ctx, func(c *candidate) error {
-		if err := service.Sleep(ctx, settleTime); err != nil {
-			return err
-		}
-		before, err := c.costSoFar()
+		before, err := c.costOnceSettled(ctx)
 		if err != nil {
 			return err
 		}
@@ -87,11 +80,7 @@ func yearOfUsage(ctx context.Context, s *session) error {
 
 // writeUsage fills a stopped ResourceManager's state.
 func writeUsage(c cluster) error {
-	config, err := conf.Load(c.ConfDir, nil)
-	if err != nil {
-		return err
-	}
-	state, _, err := store.Open(store.ReadSettings(config.Reader()), nil, slog.Default())
+	state, _, err := openState(c)
 	if err != nil {
 		return err
 	}

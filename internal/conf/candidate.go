@@ -37,7 +37,7 @@ func (c *Config) WithCandidate(path string, candidate Candidate, topName string,
 	}
 	entries, _ := readProperties(path) // a file that cannot be read sets nothing
 	check := proposal{site: c, subject: "a candidate file", otherwise: "or install the file, and try that"}
-	if errs := check.check(entries, appendProperties(nil, top), fixed); errs != nil {
+	if _, errs := check.check(entries, appendProperties(nil, top), fixed); errs != nil {
 		return nil, errors.Join(errs...)
 	}
 	return c.replacing(path, top), nil
@@ -57,7 +57,9 @@ type proposal struct {
 }
 
 // check lists the ways in which the proposed entries would make the daemon read more than the installed ones do.
-func (p proposal) check(installed, proposed []entry, fixed []string) (errs []error) {
+// It also returns the site's configuration with the proposed entries.
+func (p proposal) check(installed, proposed []entry, fixed []string) (after *Config, errs []error) {
+	after = p.site.build(slices.Concat(p.site.entries, proposed), new(usage))
 	refuse := func(at Property, problem, fix string) {
 		at.Value = ""
 		errs = append(errs, &Error{At: at, Problem: p.subject + " cannot " + problem, Fix: fix + "; " + p.otherwise})
@@ -70,10 +72,9 @@ func (p proposal) check(installed, proposed []entry, fixed []string) (errs []err
 		}
 	}
 	if errs != nil {
-		return errs
+		return after, errs
 	}
 	before := p.site.build(slices.Concat(p.site.entries, installed), new(usage))
-	after := p.site.build(slices.Concat(p.site.entries, proposed), new(usage))
 	for _, name := range fixed {
 		was, _ := before.Lookup(name)
 		if now, _ := after.Lookup(name); now.Value != "" && now.Value != was.Value {
@@ -87,7 +88,7 @@ func (p proposal) check(installed, proposed []entry, fixed []string) (errs []err
 			refuse(after.props[name], "choose which variables this setting reads", "leave the variables in it as they are")
 		}
 	}
-	return errs
+	return after, errs
 }
 
 // variablesOf names the variables that the expansion of a property looks up.

@@ -52,8 +52,7 @@ func elementOf(values map[string]string) *Element {
 func (c *Config) CheckChange(before, after map[string]string, fixed ...string) error {
 	p := proposal{site: c, subject: "a change", otherwise: "or put it in the queue file, and run `heddle schedulerconf -format`"}
 	proposed := appendProperties(nil, elementOf(after))
-	errs := p.check(appendProperties(nil, elementOf(before)), proposed, fixed)
-	tried := c.build(slices.Concat(c.entries, proposed), new(usage))
+	tried, errs := p.check(appendProperties(nil, elementOf(before)), proposed, fixed)
 	for _, e := range proposed {
 		if winner := tried.props[e.Name]; e.Value != before[e.Name] && e.Value != winner.Value {
 			errs = append(errs, &Error{At: e.Property, Problem: "it is final in a site file, or set by -D", Fix: "change it there"})

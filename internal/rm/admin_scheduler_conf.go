@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -30,11 +29,12 @@ type schedulerConf struct {
 	*adminService
 	settings *schedconf.Settings // nil if the queue file is the source
 	store    *store.Store
+	confPage webapp.Conf
 	current  atomic.Pointer[schedconf.Revision] // written under mu
 }
 
 func newSchedulerConf(admin *adminService, s Settings, state *store.Store) *schedulerConf {
-	c := &schedulerConf{adminService: admin, settings: s.mutable, store: state}
+	c := &schedulerConf{adminService: admin, settings: s.mutable, store: state, confPage: s.web.Conf}
 	c.current.Store(s.revision)
 	if s.mutable != nil {
 		admin.mutable = c
@@ -99,10 +99,9 @@ func (s *schedulerConf) History(ctx context.Context) ([]schedconf.Change, error)
 	}
 	defer release()
 	history, err := s.store.SchedulerConfHistory(s.current.Load().Version)
-	isSecret := s.secretKeys()
 	for _, change := range history {
 		for i, edit := range change.Edits {
-			if isSecret(edit.Key) {
+			if s.isSecret(edit.Key) {
 				change.Edits[i] = schedconf.Edit{Key: edit.Key, From: masked(edit.From), To: masked(edit.To)}
 			}
 		}
@@ -110,15 +109,9 @@ func (s *schedulerConf) History(ctx context.Context) ([]schedconf.Change, error)
 	return history, err
 }
 
-// secretKeys tells the secrets that a queue file may hold as variables. The scheduler's own settings are none, whatever a queue is called.
-func (s *schedulerConf) secretKeys() func(key string) bool {
-	var patterns []*regexp.Regexp
-	for _, pattern := range append(s.source.Reader().List(conf.SensitiveKey, ""), conf.AlwaysSensitive) {
-		patterns = append(patterns, regexp.MustCompile(pattern)) // webapp.ReadConf has checked it
-	}
-	return func(key string) bool {
-		return !isQueueSetting(key) && slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(key) })
-	}
+// isSecret tells the secrets that a queue file may hold as variables. The scheduler's own settings are none, whatever a queue is called.
+func (s *schedulerConf) isSecret(key string) bool {
+	return !isQueueSetting(key) && s.confPage.IsSecret(key)
 }
 
 func masked(value string) string {
@@ -129,10 +122,9 @@ func masked(value string) string {
 }
 
 func (s *schedulerConf) withoutSecrets(values schedconf.Values) schedconf.Values {
-	isSecret := s.secretKeys()
 	shown := make(schedconf.Values, len(values))
 	for key, value := range values {
-		if isSecret(key) {
+		if s.isSecret(key) {
 			value = masked(value)
 		}
 		shown[key] = value
@@ -232,10 +224,9 @@ func (s *schedulerConf) refreshFromFile(ctx context.Context) error {
 // describe is for the audit log. The history has all the edits.
 func (s *schedulerConf) describe(edits []schedconf.Edit) string {
 	const shown = 20
-	isSecret := s.secretKeys()
 	var parts []string
 	for _, edit := range edits[:min(len(edits), shown)] {
-		if isSecret(edit.Key) {
+		if s.isSecret(edit.Key) {
 			edit.To = masked(edit.To)
 		}
 		parts = append(parts, fmt.Sprintf("%s=%.200s", edit.Key, edit.To))

@@ -32,8 +32,9 @@ func (o *usageOrder) beginTurn(now time.Time) {
 	o.settle()
 }
 
-func (o *usageOrder) hasChanged(r *recentUsage) bool {
-	held, containers, waiting := r.current(&o.s.calc)
+func (o *usageOrder) hasChanged(r *recentUsage) bool { return r.differsFrom(r.current(&o.s.calc)) }
+
+func (r *recentUsage) differsFrom(held yarn.Resource, containers int64, waiting bool) bool {
 	return held != r.held || containers != r.containers || waiting != r.waiting
 }
 
@@ -41,11 +42,11 @@ func (o *usageOrder) hasChanged(r *recentUsage) bool {
 func (o *usageOrder) settle() {
 	for _, r := range o.changed {
 		r.changed = false
-		if o.hasChanged(r) {
+		held, containers, waiting := r.current(&o.s.calc)
+		if r.differsFrom(held, containers, waiting) {
 			o.changedAt = o.now
 			o.nextRank = yarn.Earliest(o.nextRank, o.now.Add(rankInterval))
 		}
-		held, containers, waiting := r.current(&o.s.calc)
 		if held != r.held {
 			r.advance(o.now)
 			r.held = held

@@ -17,18 +17,26 @@ const Masked = "<redacted>"
 // Conf is the route /conf.
 type Conf struct {
 	source    *conf.Config
-	sensitive []string
+	sensitive []*regexp.Regexp
 }
 
 // ReadConf reads which properties are secret.
 func ReadConf(c *conf.Config, r *conf.Reader) Conf {
-	sensitive := r.List(conf.SensitiveKey, "")
-	for _, pattern := range sensitive {
-		if _, err := regexp.Compile(pattern); err != nil {
+	route := Conf{source: c}
+	for _, pattern := range append(r.List(conf.SensitiveKey, ""), conf.AlwaysSensitive) {
+		sensitive, err := regexp.Compile(pattern)
+		if err != nil {
 			r.Fail(conf.SensitiveKey, err.Error(), "write regular expressions without look-arounds or back-references")
+			continue
 		}
+		route.sensitive = append(route.sensitive, sensitive)
 	}
-	return Conf{c, append(sensitive, conf.AlwaysSensitive)}
+	return route
+}
+
+// IsSecret reports whether a property's name marks its value as a secret.
+func (c Conf) IsSecret(name string) bool {
+	return slices.ContainsFunc(c.sensitive, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
 }
 
 // Of gives the same route for another configuration.
@@ -74,14 +82,11 @@ func (c Conf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (c Conf) properties() []conf.Property {
 	all := c.source.Prefix("")
 	secretPattern := `://[^/\s]*:[^/\s]*@|(?i:(secret|passw\w*)[\w.]*=)`
-	for _, pattern := range c.sensitive {
-		sensitive := regexp.MustCompile(pattern) // ReadConf has checked it
-		for i, p := range all {
-			if sensitive.MatchString(p.Name) {
-				all[i].Value = Masked
-				if len(p.Value) >= conf.ShortestSecret {
-					secretPattern += "|" + regexp.QuoteMeta(p.Value)
-				}
+	for i, p := range all {
+		if c.IsSecret(p.Name) {
+			all[i].Value = Masked
+			if len(p.Value) >= conf.ShortestSecret {
+				secretPattern += "|" + regexp.QuoteMeta(p.Value)
 			}
 		}
 	}

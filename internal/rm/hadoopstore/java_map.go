@@ -2,9 +2,10 @@ package hadoopstore
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"unicode/utf16"
+
+	"heddle/internal/bigendian"
 )
 
 // javaMapHeader is how ObjectOutputStream begins a HashMap: the stream's magic, and the description of the class with its two fields.
@@ -28,64 +29,49 @@ var errNotJavaMap = errors.New("it is not a serialized HashMap of strings, or is
 
 // A javaStream is the unread part of a serialized map.
 type javaStream struct {
-	rest    []byte
+	bigendian.Reader
 	strings []string // by their handles
-	failed  bool
 }
 
 // decodeJavaMap reads a HashMap<String, String>. A null comes as an empty string.
 func decodeJavaMap(data []byte) (map[string]string, error) {
 	rest, isMap := bytes.CutPrefix(data, []byte(javaMapHeader))
-	s := javaStream{rest: rest, failed: !isMap}
-	s.take(4 + 4 + 2 + 4) // the two fields, the start of a block, and the number of buckets
+	s := javaStream{Reader: bigendian.Reader{Rest: rest, Failed: !isMap}}
+	s.Bytes(4 + 4 + 2 + 4) // the two fields, the start of a block, and the number of buckets
 	values := map[string]string{}
-	for size := s.number(4); size > 0 && !s.failed; size-- {
+	for size := s.Number(4); size > 0 && !s.Failed; size-- {
 		key := s.text()
 		values[key] = s.text()
 	}
-	if s.number(1) != tagEndBlock || s.failed {
+	if s.Number(1) != tagEndBlock || s.Failed {
 		return nil, errNotJavaMap
 	}
 	return values, nil
 }
 
-func (s *javaStream) take(n uint64) []byte {
-	if n > uint64(len(s.rest)) {
-		s.failed = true
-		return nil
-	}
-	taken := s.rest[:n]
-	s.rest = s.rest[n:]
-	return taken
-}
-
-func (s *javaStream) number(size uint64) uint64 {
-	var padded [8]byte
-	copy(padded[8-size:], s.take(size))
-	return binary.BigEndian.Uint64(padded[:])
-}
-
 func (s *javaStream) text() string {
-	switch s.number(1) {
+	switch s.Number(1) {
 	case tagNull:
 		return ""
 	case tagString:
-		return s.newString(s.number(2))
+		return s.newString(s.Number(2))
 	case tagLongString:
-		return s.newString(s.number(8))
+		if s.Number(4) == 0 { // the upper half of a length of eight bytes; no store holds a string of 4 GiB
+			return s.newString(s.Number(4))
+		}
 	case tagReference:
-		if index := s.number(4) - firstStringHandle; index < uint64(len(s.strings)) {
+		if index := s.Number(4) - firstStringHandle; index < uint32(len(s.strings)) {
 			return s.strings[index]
 		}
 	}
-	s.failed = true
+	s.Failed = true
 	return ""
 }
 
 // newString reads Java's modified UTF-8, which encodes each unit of UTF-16 in one to three bytes.
-func (s *javaStream) newString(length uint64) string {
+func (s *javaStream) newString(length uint32) string {
 	var units []uint16
-	for _, b := range s.take(length) {
+	for _, b := range s.Bytes(length) {
 		switch {
 		case b < 0x80:
 			units = append(units, uint16(b))

@@ -34,13 +34,13 @@ type Resolver struct {
 	log      *slog.Logger
 	lookupIP func(ctx context.Context, network, host string) ([]net.IP, error)
 	mapping  mapping // nil when there is one rack
-	answers  *ttlcache.Cache[string]
+	answers  *ttlcache.Loader[string]
 }
 
 // New returns a Resolver, having read the table if there is one. Without a table that can be read, there is one rack.
 func New(s Settings, log *slog.Logger) *Resolver {
 	r := &Resolver{log: log, lookupIP: net.DefaultResolver.LookupIP}
-	r.answers = ttlcache.New[string](cacheSize)
+	r.answers = ttlcache.NewLoader(cacheSize, r.resolve)
 	switch {
 	case s.Table != "":
 		t, skipped, err := readTable(s.Table)
@@ -66,13 +66,7 @@ func (r *Resolver) Rack(host string) string {
 	if r.mapping == nil || len(host) > 255 || !hostName.MatchString(host) {
 		return yarn.DefaultRack
 	}
-	rack, cached := r.answers.Get(host)
-	if !cached {
-		var ttl time.Duration
-		rack, ttl = r.resolve(host)
-		r.answers.Put(host, rack, ttl)
-	}
-	return rack
+	return r.answers.Get(host)
 }
 
 // resolve gives a short time to live to a rack that is only a fallback.
