@@ -158,8 +158,10 @@ var statuses = sync.OnceValue(func() map[string]status {
 		for _, name := range append(c.KnownNames(), conf.SecuritySettingNames()...) {
 			switch isSecurity := slices.Contains(conf.SecuritySettingNames(), name); {
 			case strings.HasPrefix(name, "yarn.scheduler.capacity."), strings.HasSuffix(name, ".ID2"), name == "user.name":
+			case strings.HasPrefix(name, "heddle.queue.root.default."): // root's own stands for every queue's
 			case isSecurity || c.WasRead(name):
 				statuses[name] = max(statuses[name], probe(name, setup))
+			case slices.Contains(withoutEffect, name): // its own policy's setup gives its status
 			case conf.ConcernsADaemon(name):
 				statuses[name] = max(statuses[name], statusOfUnread(name))
 			}
