@@ -151,7 +151,13 @@ func (t *Term) loseLeadership(cause error) error {
 // lasts for its whole timeout from some later moment. The last third is for clocks that drift, and for a follower that
 // died before it told ZooKeeper's leader of our request.
 func (t *Term) extendLease(sentAt time.Time) {
-	t.lease.Store(new(sentAt.Add(time.Duration(t.negotiatedTimeout.Load()) * 2 / 3)))
+	until := sentAt.Add(time.Duration(t.negotiatedTimeout.Load()) * 2 / 3)
+	for { // a write and a renewal may be confirmed at once, and the later lease must stay
+		old := t.lease.Load()
+		if old != nil && old.After(until) || t.lease.CompareAndSwap(old, &until) {
+			return
+		}
+	}
 }
 
 // renewLease runs for as long as the term. It uses a transaction, since a server that has lost its quorum may go on
@@ -213,8 +219,10 @@ func (t *Term) transact(ops []any) error {
 	leaderData := t.leaderData()
 	ops = append([]any{t.fence(), &zk.SetDataRequest{Path: t.pathOf(leaderZnode), Data: leaderData, Version: t.leaderVersion}}, ops...)
 	return t.retry(func() error {
+		sentAt := time.Now()
 		replies, err := t.conn.Multi(ops...)
 		if err == nil {
+			t.extendLease(sentAt)
 			t.leaderVersion = replies[1].Stat.Version
 		}
 		if !errors.Is(err, zk.ErrBadVersion) {

@@ -66,6 +66,23 @@ func TestTheLeaseEndsBeforeTheNegotiatedSessionCan(t *testing.T) {
 	})
 }
 
+func TestAConfirmedWriteExtendsTheLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		term, c, _ := newEnsemble().win(t, "rm1")
+		unreachable := func(func() error) error { return zk.ErrNoServer }
+		c.intercept(unreachable)
+		time.Sleep(time.Second) // which ends between two renewals
+		c.intercept(nil)
+		check(t, term.Commit(Records{{"a", "x"}: {1}}))
+		c.intercept(unreachable)
+		written := time.Now()
+		<-term.Context().Done()
+		if held := time.Since(written); held != 2*time.Second {
+			t.Errorf("the term ended %v after the write, want a whole lease of 2s", held)
+		}
+	})
+}
+
 func TestTheFenceStopsAWriteWithinTheLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEnsemble()
