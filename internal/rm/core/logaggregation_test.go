@@ -38,13 +38,6 @@ func (h *harness) wantLogStatus(id yarn.AttemptID, when string, want yarn.LogSta
 	}
 }
 
-func (h *harness) wait(d time.Duration) {
-	for range d / time.Second {
-		h.clock = h.clock.Add(time.Second)
-		h.do()
-	}
-}
-
 func TestTheLogStatusFollowsANodeThatTriesAgain(t *testing.T) {
 	h := newHarness(t, Stored{})
 	id, node := h.runOneContainer()
@@ -57,10 +50,10 @@ func TestTheLogStatusFollowsANodeThatTriesAgain(t *testing.T) {
 	h.do(Unregister{Attempt: id})
 	for range 4 {
 		h.reportLogs(node, id, yarn.LogsRunningWithFailure)
-		h.wait(5 * time.Minute)
+		h.pass(5 * time.Minute)
 		h.wantLogStatus(id, "while the node tries again", yarn.LogsRunningWithFailure)
 	}
-	h.wait(6 * time.Minute)
+	h.pass(6 * time.Minute)
 	h.wantLogStatus(id, "when the node is silent", yarn.LogsTimedOut)
 	h.reportLogs(node, id, yarn.LogsFailed)
 	h.wantLogStatus(id, "with an unreadable log", yarn.LogsFailed)
@@ -77,7 +70,7 @@ func TestTheLogsOfAnAMThatNoHeartbeatHasReportedAreAwaited(t *testing.T) {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
 	ask := yarn.ResourceRequest{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}
 	h.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: "default", AMAsks: []yarn.ResourceRequest{ask}}})
-	h.wait(time.Second)
+	h.pass(time.Second)
 	h.do(Launched{Attempt: id})
 	h.do(Kill{App: id.App})
 	h.wantLogStatus(id, "after the kill", yarn.LogsRunning)
