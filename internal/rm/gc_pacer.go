@@ -30,21 +30,13 @@ const (
 	paceInterval   = time.Second
 )
 
-// Listings of ended applications make garbage many times faster than calls do, and must not grow the heap in proportion to
-// the core's state. While they run, the percentage stays what the calls alone have set, unless that allows less than
-// listingGarbage.
-const (
-	heavyListing   = 1 << 20  // bytes of historyRead in a paceInterval, from which listings count as running
-	listingGarbage = 32 << 20 // bytes
-)
+// Listings of ended applications and reports on usage make garbage many times faster than calls do, and must not grow the heap.
+// While they run, the percentage stays what the calls alone have set.
+const heavyReading = 1 << 20 // bytes of historyRead in a paceInterval, from which they count as running
 
-// historyRead is about how many bytes of ended applications listings have read since the pacer last looked. It is global
+// historyRead is about how many bytes listings and reports have read from the store since the pacer last looked. It is global
 // because the garbage collector is.
 var historyRead atomic.Uint64
-
-// usageRead is the same for reports on usage. Their sums can multiply a small heap within one paceInterval, so a percentage that
-// was raised for their garbage would allow far more than was meant. It stays what the calls have set.
-var usageRead atomic.Uint64
 
 // paceGC keeps the heap within nine tenths of the process's cgroup limit, and adjusts the percentage until ctx ends.
 // The operator's GOMEMLIMIT replaces the first, and GOGC the second.
@@ -61,17 +53,8 @@ func paceGC(ctx context.Context, log *slog.Logger) {
 		metrics.Read(samples)
 		allocated := samples[0].Value.Uint64()
 		live := samples[1].Value.Uint64()
-		listed := historyRead.Swap(0)
-		reported := usageRead.Swap(0)
 		before := p.percent
-		switch {
-		case reported >= heavyListing:
-			p.observeReport(allocated, live)
-		case listed >= heavyListing:
-			p.observeListing(allocated, live)
-		default:
-			p.observe(allocated, live)
-		}
+		p.observe(allocated, live, historyRead.Swap(0) >= heavyReading)
 		if p.percent != before {
 			debug.SetGCPercent(p.percent)
 		}
@@ -84,34 +67,14 @@ type gcPacer struct {
 	percent   int
 }
 
-// observe ends an interval without heavy listings.
-func (p *gcPacer) observe(allocated, live uint64) {
-	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
+// observe ends an interval. What was allocated in one with heavy reading does not count toward the rate.
+func (p *gcPacer) observe(allocated, live uint64, reading bool) {
+	if !reading {
+		p.rate += (float64(allocated-p.allocated) - p.rate) / 3
+	}
 	p.allocated = allocated
-	p.percent = p.percentForCalls(live)
+	forRate := gcPercentPerMB * p.rate / (1 << 20)
+	forGarbage := 100 * maxGarbage / float64(max(live, 1))
+	percent := max(min(forRate, forGarbage, maxGCPercent), minGCPercent)
+	p.percent = int(percent) / 10 * 10 // so that it changes seldom, since each change stops the world
 }
-
-// observeListing ends an interval with heavy listings. What was allocated in it does not count toward the rate.
-func (p *gcPacer) observeListing(allocated, live uint64) {
-	p.allocated = allocated
-	p.percent = max(p.percentForCalls(live), percentFor(listingGarbage, live))
-}
-
-// observeReport ends an interval with long reports on usage. What was allocated in it does not count toward the rate.
-func (p *gcPacer) observeReport(allocated, live uint64) {
-	p.allocated = allocated
-	p.percent = p.percentForCalls(live)
-}
-
-func (p *gcPacer) percentForCalls(live uint64) int {
-	percent := roundDownToTens(gcPercentPerMB * p.rate / (1 << 20))
-	return max(min(percent, percentFor(maxGarbage, live)), minGCPercent)
-}
-
-// percentFor is the percentage that allows so many bytes of garbage, up to maxGCPercent.
-func percentFor(garbage float64, live uint64) int {
-	return roundDownToTens(min(100*garbage/float64(max(live, 1)), maxGCPercent))
-}
-
-// roundDownToTens keeps the percentage from changing often, since each change stops the world.
-func roundDownToTens(percent float64) int { return int(percent) / 10 * 10 }

@@ -5,7 +5,7 @@ import "testing"
 // allocateFor has the pacer see so many MB allocated in each of so many intervals, and returns its percentage.
 func (p *gcPacer) allocateFor(intervals int, mb uint64) int {
 	for range intervals {
-		p.observe(p.allocated+mb<<20, 1<<20)
+		p.observe(p.allocated+mb<<20, 1<<20, false)
 	}
 	return p.percent
 }
@@ -38,31 +38,24 @@ func TestTheGCPercentFollowsTheLoad(t *testing.T) {
 func TestGarbageIsBoundedOnALargeHeap(t *testing.T) {
 	for live, want := range map[uint64]int{maxGarbage / 10: maxGCPercent, maxGarbage: 100, 10 * maxGarbage: minGCPercent} {
 		var p gcPacer
-		p.observe(100<<30, live)
+		p.observe(100<<30, live, false)
 		if p.percent != want {
 			t.Errorf("flooded with %d bytes live: got %d%%, want %d%%", live, p.percent, want)
 		}
 	}
 }
 
-func TestListingsDoNotGrowALargeHeap(t *testing.T) {
-	const (
-		listed    = 100 * listingGarbage // in each interval
-		largeHeap = 100 * listingGarbage
-		smallHeap = 100 * listingGarbage / maxGCPercent * 2
-	)
+func TestListingsAndReportsDoNotGrowTheHeap(t *testing.T) {
+	const callsMB = 20 // in each interval
 	var p gcPacer
+	forCalls := p.allocateFor(100, callsMB)
 	for range 20 {
-		p.observeListing(p.allocated+listed, largeHeap)
+		p.observe(p.allocated+1<<30, 1<<20, true)
 	}
-	if p.percent != minGCPercent {
-		t.Errorf("with a large heap: got %d%%, want the minimum", p.percent)
+	if p.percent != forCalls {
+		t.Errorf("while they run: got %d%%, want the %d%% that the calls have set", p.percent, forCalls)
 	}
-	p.observeListing(p.allocated+listed, smallHeap)
-	if garbage := p.percent * smallHeap / 100; garbage > listingGarbage || garbage < listingGarbage*3/4 {
-		t.Errorf("with a small heap, %d%% allows %d bytes of garbage, want about %d", p.percent, garbage, listingGarbage)
-	}
-	if got := p.allocateFor(1, 0); got != minGCPercent {
-		t.Errorf("after the listings: got %d%%, want the minimum", got)
+	if got := p.allocateFor(1, callsMB); got > forCalls+10 {
+		t.Errorf("after them: got %d%%, want about %d%%", got, forCalls)
 	}
 }

@@ -30,7 +30,7 @@ func (r *clusterReader) usageReport(ctx context.Context, q usagereport.Query) (*
 	report.Source = func(since, until time.Time) iter.Seq2[[]core.UsageRow, error] {
 		return func(yield func([]core.UsageRow, error) bool) {
 			for page, err := range r.usage(ctx, since, until) {
-				usageRead.Add(uint64(usageRowWeight * len(page)))
+				historyRead.Add(uint64(usageRowWeight * len(page)))
 				if err != nil && ctx.Err() == nil { // a client that has had part of its answer learns only that the connection broke
 					r.log.Error("cannot report usage", "cause", err)
 				}
