@@ -128,15 +128,7 @@ func TestANodeOutlivesTheUsersProcessLimit(t *testing.T) {
 
 func TestANodeOutlivesItsCgroupsProcessLimit(t *testing.T) {
 	needsRoot(t)
-	parent := "/sys/fs/cgroup/pids"
-	if _, err := os.Stat(parent); err != nil {
-		parent = filepath.Dir(parent)
-	}
-	cgroup, err := os.MkdirTemp(parent, "heddle-test-")
-	if err != nil {
-		t.Skipf("cgroups are read-only here: %v", err)
-	}
-	t.Cleanup(func() { await(t, "the cgroup to empty", func() bool { return os.Remove(cgroup) == nil }) })
+	cgroup := newCgroup(t, "pids")
 	check(t, os.WriteFile(cgroup+"/pids.max", []byte("200"), 0o644))
 	c, node := startWrapped(t, nil, fmt.Sprintf(`echo $$ >%s/cgroup.procs; exec "$@"`, cgroup))
 	c.exhaustProcesses(node, `pids.max \(TasksMax\) is 200`)
