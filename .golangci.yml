@@ -65,7 +65,7 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keyvalue,bigendian,keystore,tlsconfig,subprocess,service,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
+          files: ["!$test", "**/internal/{yarn,conf,bom,paths,keyvalue,bigendian,keystore,tlsconfig,subprocess,service,parallel,fsm,histogram,ttlcache,membudget,record,pb,rm/event}/**"]
           allow:
             - heddle/internal/yarn$
             - heddle/internal/conf$
@@ -126,13 +126,13 @@ linters:
           deny:
             - {pkg: heddle/, desc: wire only converts between protobuf and plain values}
         shared:
-          files: ["!$test", "**/internal/{yarnclient,protocol,auth,listen,webapp,webclient,dfs,logagg,statedir,registry}/**"]
+          files: ["!$test", "**/internal/{yarnclient,protocol,auth,listen,webapp,webclient,dfs,logagg,statedir,registry,tasklist}/**"]
           deny:
             - {pkg: heddle/internal/rm, desc: a shared package does not depend on a daemon}
             - {pkg: heddle/internal/nm, desc: a shared package does not depend on a daemon}
             - {pkg: heddle/internal/sched, desc: only the ResourceManager and the commands use the scheduler}
         below-commands:
-          files: ["!$test", "**/internal/{rm,nm,yarnclient,protocol,auth,listen,webapp,webclient,dfs,logagg,statedir,registry}/**"]
+          files: ["!$test", "**/internal/{rm,nm,yarnclient,protocol,auth,listen,webapp,webclient,dfs,logagg,statedir,registry,tasklist}/**"]
           deny:
             - {pkg: heddle/client, desc: imports point down}
             - {pkg: heddle/internal/cli$, desc: imports point down}

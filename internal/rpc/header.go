@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"heddle/internal/pb/field"
 	"heddle/internal/pb/ipcpb"
 )
 
@@ -76,21 +77,13 @@ func (f *fields) cut(b []byte) (rest []byte, err error) {
 	return rest, nil
 }
 
-func appendNumber(b []byte, field protowire.Number, value uint64) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), value)
-}
-
-func appendText(b []byte, field protowire.Number, value string) []byte {
-	return protowire.AppendString(protowire.AppendTag(b, field, protowire.BytesType), value)
-}
-
 // beginRequest starts a frame with an RpcRequestHeaderProto.
 func beginRequest(b []byte, id int32, clientID string) []byte {
 	var scratch [48]byte
-	header := appendNumber(scratch[:0], 1, kindProtobuf)
-	header = appendNumber(header, 2, 0) // the only operation: a whole call in one frame
-	header = appendNumber(header, 3, protowire.EncodeZigZag(int64(id)))
-	header = appendText(header, 4, clientID)
+	header := field.Int[int32](scratch[:0], 1, kindProtobuf)
+	header = field.Int[int32](header, 2, 0) // the only operation: a whole call in one frame
+	header = field.Int(header, 3, int64(protowire.EncodeZigZag(int64(id))))
+	header = field.Text(header, 4, clientID)
 	return protowire.AppendBytes(beginFrame(b), header)
 }
 
@@ -116,9 +109,9 @@ func cutRequest(frame []byte) (id int32, rest []byte, err error) {
 // appendTarget appends the RequestHeaderProto, which names the method.
 func appendTarget(b []byte, protocol, method string) []byte {
 	var scratch [160]byte
-	header := appendText(scratch[:0], 1, method)
-	header = appendText(header, 2, protocol)
-	header = appendNumber(header, 3, protocolVersion)
+	header := field.Text(scratch[:0], 1, method)
+	header = field.Text(header, 2, protocol)
+	header = field.Int[int32](header, 3, protocolVersion)
 	return protowire.AppendBytes(b, header)
 }
 
@@ -145,9 +138,9 @@ func cutTarget(b []byte) (t target, rest []byte, err error) {
 // beginSuccess starts a frame with an RpcResponseHeaderProto. Unlike a request's, its call id is unsigned.
 func beginSuccess(b []byte, id int32) []byte {
 	var scratch [16]byte
-	header := appendNumber(scratch[:0], 1, uint64(uint32(id)))
-	header = appendNumber(header, 2, uint64(ipcpb.RpcResponseHeaderProto_SUCCESS))
-	header = appendNumber(header, 3, ipcVersion)
+	header := field.Int(scratch[:0], 1, int64(uint32(id)))
+	header = field.Int(header, 2, ipcpb.RpcResponseHeaderProto_SUCCESS)
+	header = field.Int[int32](header, 3, ipcVersion)
 	return protowire.AppendBytes(beginFrame(b), header)
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"heddle/internal/pb/field"
 	"heddle/internal/pb/ipcpb"
 )
 
@@ -65,14 +66,14 @@ func TestABadStreamIsRefusedByNameAndHarmsNobody(t *testing.T) {
 
 func TestABadCallFailsAlone(t *testing.T) {
 	conn := serveTCP(t, simpleOnly).raw(hello)
-	named := appendText(appendText(nil, 1, "echo"), 2, testProtocol)
+	named := field.Text(field.Text(nil, 1, "echo"), 2, testProtocol)
 	for _, bad := range []struct {
 		rest         []byte
 		class, words string
 	}{
 		{nil, classBadRequest, "malformed request header"},
 		{protowire.AppendBytes(nil, named), classBadRequest, "lacks its clientProtocolVersion"},
-		{protowire.AppendBytes(nil, appendNumber(named, 3, 2)), classVersionMismatch, "version 2 of " + testProtocol},
+		{protowire.AppendBytes(nil, field.Int[int32](named, 3, 2)), classVersionMismatch, "version 2 of " + testProtocol},
 		{appendTarget(nil, "other.Protocol", "echo"), ClassNoSuchProtocol, `"other.Protocol": this is the test port`},
 		{appendTarget(nil, testProtocol, "echo"), classBadRequest, "bad StringValue"},
 		{append(appendTarget(nil, testProtocol, "echo"), 1, 0xff), classBadRequest, "bad StringValue"},
@@ -121,7 +122,7 @@ func TestHeadersMatchTheirSchemas(t *testing.T) {
 // Versions of Hadoop differ in the header's later fields: tracing, caller context, state ids.
 func TestBytesMayTrickleAndHeadersGrow(t *testing.T) {
 	conn := servePipes(t, simpleOnly).raw()
-	header := appendText(appendNumber([]byte{0x08, 2, 0x10, 0, 0x18, 10}, 8, 77), 10, "authorization")
+	header := field.Text(field.Int[int32]([]byte{0x08, 2, 0x10, 0, 0x18, 10}, 8, 77), 10, "authorization")
 	grown := frameOf(append(appendTarget(protowire.AppendBytes(nil, header), testProtocol, "echo"), 0)...)
 	for _, b := range slices.Concat(opening(authNone), pingFrame, contextFrame("alice"), pingFrame, grown) {
 		send(t, conn, []byte{b})
