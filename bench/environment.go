@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -57,24 +56,23 @@ func environment(ctx context.Context, s *session) error {
 		return c.startWithNode(ctx, func(*candidate) error { return nil })
 	})
 	for _, suffix := range []string{".tar.gz", ".zip"} {
+		small, smallErr := packEnvironment(ctx, suffix, max(s.environmentMB/10, 1))
 		env, err := packEnvironment(ctx, suffix, s.environmentMB)
-		if err != nil {
+		if err := errors.Join(err, smallErr); err != nil {
 			return err
 		}
+		a.inTurn(ctx, func(c *candidate) error { // to warm the JVMs
+			_, _, err := c.timeTwoJobs(ctx, staging, small)
+			return err
+		})
 		row := fmt.Sprintf("Submit to running, with a %s of %d MB and %d files: ", suffix, env.body.Len()/1e6, env.files)
-		run := func(c *candidate) ([]figure, error) {
+		a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 			first, second, err := c.timeTwoJobs(ctx, staging, env)
 			return []figure{
 				{metric: metric{name: row + "the first job", unit: " ms", target: 1}, value: milliseconds(first)},
 				{metric: metric{name: row + "a second job, which uploads it afresh", unit: " ms", target: 5}, value: milliseconds(second)},
 			}, err
-		}
-		a.inTurn(ctx, func(c *candidate) error { // to warm the JVMs
-			figures, err := run(c)
-			log.Printf("  %v: warmed with %v", c, figures)
-			return err
-		})
-		a.record(a.alternate(ctx, run))
+		}))
 	}
 	return nil
 }

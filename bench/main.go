@@ -55,7 +55,7 @@ var benchmarks = []benchmark{
 	{"restart", 1, "restart after kill -9", "", bySide(tuned, restart)},
 	{"shuffle", 1.5, "MapReduce's shuffle", "", bySide(tuned, shuffle)},
 	{"localize", 3, "a node's download of 1 GB from HDFS and from S3, beside `hadoop fs -get`", "", localize},
-	{"environment", 8, "submit to running, for two jobs that upload the same packed environment", "", environment},
+	{"environment", 15, "submit to running, for two jobs that upload the same packed environment", "", environment},
 	{"list", 0.5, "application -list", "", bySide(shipped, list)},
 	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
 	{"history", 1.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},

@@ -69,8 +69,17 @@ func (u cost) figuresIn(unit time.Duration, row, operation string, count int) []
 	cpu := metric{name: row + ": server CPU per " + operation, unit: " " + strings.TrimPrefix(unit.String(), "1")}
 	return []figure{
 		{metric: cpu, value: float64(u.server) / float64(unit) / float64(count)},
-		{metric: metric{name: row + ": server's peak memory", unit: " MiB"}, value: u.peakMiB},
+		{metric: peakMemory(row), value: u.peakMiB},
 	}
+}
+
+// peakMemory has a target only at scale.
+func peakMemory(row string) metric {
+	m := metric{name: row + ": server's peak memory", unit: " MiB"}
+	if row == scaleRow {
+		m.target = 2
+	}
+	return m
 }
 
 func (u cost) generatorFigure(row, operation string, count int) figure {

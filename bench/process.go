@@ -30,6 +30,7 @@ func cpuTime(pid int) (time.Duration, error) {
 const (
 	residentNow  = "VmRSS:"
 	residentPeak = "VmHWM:"
+	residentAnon = "RssAnon:" // without the pages of files, which processes share and the kernel can drop
 )
 
 func memoryMiB(pid int, label string) (float64, error) {

@@ -14,11 +14,12 @@ import (
 )
 
 const (
+	scaleRow          = "At scale"
 	heddleWarmAtScale = 20 * time.Second // for its heap to reach its size
 	longerAtScale     = 3                // times the usual run, in which Hadoop may not get through a cycle
 )
 
-var rateKeptAtScale = metric{name: "At scale: Heddle's own rate kept", unit: "%", least: 50, unranked: true}
+var rateKeptAtScale = metric{name: scaleRow + ": Heddle's own rate kept", unit: "%", least: 50, unranked: true}
 
 // scale takes one policy at a time, since all the JVMs would not fit in memory. Its daemons are new ones: Hadoop tells
 // every AM of every node that joins later, and runs out of heap.
@@ -52,7 +53,7 @@ func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 		}
 		return c.load.Demand(ctx, load.Plain, max(s.warmUp(c.build), min(s.warm, heddleWarmAtScale)))
 	})
-	all := a.churn(ctx, "At scale", 10, longerAtScale*s.window())
+	all := a.churn(ctx, scaleRow, 10, longerAtScale*s.window())
 	usual := figure{}
 	for c, figures := range all {
 		if c.queues == 0 {

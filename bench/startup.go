@@ -15,6 +15,7 @@ import (
 var (
 	startTime  = metric{name: "Start-up of both daemons", unit: " ms", target: 30}
 	idleMemory = metric{name: "Idle memory of both daemons", unit: " MiB", target: 10}
+	idleAnon   = metric{name: "Idle memory of both daemons, without the pages of files", unit: " MiB"}
 )
 
 const (
@@ -25,48 +26,52 @@ const (
 )
 
 func startup(ctx context.Context, s side) ([]figure, error) {
-	var times, memories []float64
+	var runs [][]figure
 	for range s.runs {
-		took, mib, err := startOnce(ctx, s)
+		figures, err := startOnce(ctx, s)
 		if err != nil {
 			return nil, err
 		}
-		times = append(times, milliseconds(took))
-		memories = append(memories, mib)
+		runs = append(runs, figures)
 	}
-	return []figure{{metric: startTime, value: median(times)}, {metric: idleMemory, value: median(memories)}}, nil
+	return medians(runs), nil
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 // startOnce starts a ResourceManager and a NodeManager together, with empty directories.
-func startOnce(ctx context.Context, s side) (took time.Duration, mib float64, err error) {
+func startOnce(ctx context.Context, s side) ([]figure, error) {
 	c, err := s.plainCluster()
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
 	defer c.discard()
 	rm, rmErr := c.ResourceManager(s.kind)
 	nm, nmErr := c.NodeManager(s.kind)
 	if err := errors.Join(rmErr, nmErr); err != nil {
-		return 0, 0, err
+		return nil, err
 	}
 	client := load.NewClient(c.addresses())
 	defer client.Close()
 
 	start := time.Now()
 	if err := startAll(ctx, rm, nm); err != nil {
-		return 0, 0, err
+		return nil, err
 	}
 	if err := awaitNode(ctx, client); err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	took = time.Since(start)
+	figures := []figure{{metric: startTime, value: milliseconds(time.Since(start))}, {metric: idleMemory}, {metric: idleAnon}}
 
 	time.Sleep(idleTime)
-	rmMiB, rmErr := memoryMiB(rm.PID(), residentNow)
-	nmMiB, nmErr := memoryMiB(nm.PID(), residentNow)
-	return took, rmMiB + nmMiB, errors.Join(rmErr, nmErr, nm.Kill(), rm.Kill()) // a JVM takes seconds to stop by itself
+	for _, d := range []*harness.Daemon{nm, rm} {
+		resident, residentErr := memoryMiB(d.PID(), residentNow)
+		anon, anonErr := memoryMiB(d.PID(), residentAnon)
+		figures[1].value += resident
+		figures[2].value += anon
+		err = errors.Join(err, residentErr, anonErr)
+	}
+	return figures, errors.Join(err, nm.Kill(), rm.Kill()) // a JVM takes seconds to stop by itself
 }
 
 func awaitNode(ctx context.Context, client *load.Client) error {
