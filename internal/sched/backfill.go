@@ -90,42 +90,61 @@ func (gs *gangScheduler) tryBackfill(k *Ask) (granted bool) {
 	if n == nil || k.AM && !gs.mayStartAM(k) {
 		return false
 	}
-	gs.noteBackfill(k, n)
+	if k.AM {
+		gs.holds.admitGuest(k, n)
+	}
 	level, _ := k.LocalityOn(n)
 	gs.committer.commit(k, n, level)
 	return true
 }
 
-// noteBackfill comes before a grant that may use what a hold has booked, and records the promise that it must not delay.
-func (gs *gangScheduler) noteBackfill(k *Ask, n *Node) {
-	h := gs.holds.keepsOut(k)
-	if n.pin != nil && (h == nil || n.pin.hold.start.Before(h.start)) {
-		h = n.pin.hold
-	}
+// admitGuest comes before the grant of an AM. One that takes what a hold has booked, with no deadline early enough, is
+// that hold's guest until the start that is expected now. Only the hold on the nodes can have a start.
+func (t *holdTable) admitGuest(k *Ask, n *Node) {
 	app := k.App
-	if h == nil || h.start.IsZero() || !app.timed || !gs.holds.admits(h, app, k.AM) || app.amBackfilled && !app.backfilledOn.ended {
+	h := n.partition.hold
+	if !slices.Contains(t.inTheWay(k, n), h) || h.start.IsZero() || !app.timed || app.diesBy(h.horizon) || !t.admits(h, app, true) {
 		return
 	}
-	app.backfilledOn = h
-	app.backfilledUntil = h.start
-	app.amBackfilled = k.AM && !app.endsBy(gs.holds.now, h.horizon, true)
-	if app.amBackfilled {
-		h.guests = append(h.guests, app)
+	app.guestOf = h
+	app.guestUntil = h.start
+	h.guests = append(h.guests, app)
+}
+
+// noteShortGrant records a new container that its application's deadline makes short. It need take nothing that is booked:
+// the hold leaves that much more to others, and a later plan may book its node.
+func (h *hold) noteShortGrant(c *Container) {
+	app := c.App
+	if h == nil || h.start.IsZero() || h.gang.app == app || !app.diesBy(h.horizon) {
+		return
+	}
+	if _, noted := h.firstShortGrant[app]; !noted {
+		h.firstShortGrant[app] = c.Granted
 	}
 }
 
-// noteShortGrant treats as backfilled a container that needed nothing booked, but that a hold counts on to end by its deadline.
-// The hold leaves that much more to others, so a later deadline would delay its start all the same.
-func (t *holdTable) noteShortGrant(c *Container) {
-	app := c.App
-	for _, h := range t.list {
-		promised := app.backfilledOn != nil && !app.backfilledOn.ended
-		if !promised && h.gang.app != app && !h.start.IsZero() && app.diesBy(h.horizon) && h.addShort(c, yarn.Resource{}) {
-			app.backfilledOn = h
-			app.backfilledUntil = h.start
-			app.amBackfilled = false
+// hasBackfilled reports whether a hold, which may be nil, has let in an application because it is due to end first.
+func (h *hold) hasBackfilled(app *App) bool {
+	if h == nil {
+		return false
+	}
+	_, noted := h.firstShortGrant[app]
+	return noted || app.guestOf == h
+}
+
+// countsOnDeadline reports whether the hold's plan needs the end of a container that noteShortGrant has recorded, or of a later one.
+func (h *hold) countsOnDeadline(app *App) bool {
+	first, noted := h.firstShortGrant[app]
+	if !noted {
+		return false
+	}
+	counted := func(c *Container) bool { return c.Granted >= first && h.addShort(c, yarn.Resource{}) }
+	for l := range h.short {
+		if l.app == app && slices.ContainsFunc(l.containers, counted) {
+			return true
 		}
 	}
+	return false
 }
 
 // evictGuests preempts the backfilled AMs that are still in the way of a gang when its start has come.
@@ -137,7 +156,7 @@ func (gs *gangScheduler) evictGuests(containers ContainerRegistry) {
 		g := h.gang
 		for _, app := range h.guests {
 			am := app.am
-			if am != nil && app.amBackfilled && app.backfilledOn == h && h.short[am.lease] && h.addShort(am, yarn.Resource{}) {
+			if am != nil && app.guestOf == h && h.short[am.lease] && h.addShort(am, yarn.Resource{}) {
 				containers.Evict(am, Eviction{For: g.app, Size: g.amount, Cause: "was promised this room before the container was backfilled"})
 			}
 		}

@@ -9,16 +9,7 @@ import (
 
 // verify checks that a single grant takes nothing that a hold has booked, unless the hold admits it. Only preemption may.
 func (t *holdTable) verify(k *Ask, n *Node) error {
-	var inTheWay []*hold
-	if n.pin != nil && !t.calc.fits(k.Size, n.Free()) {
-		inTheWay = append(inTheWay, n.pin.hold)
-	}
-	for a := k.user(); a != nil && a.Partition == n.partition; a = a.Parent {
-		if a.held != nil && !t.calc.fits(k.Size, t.spare(a.held)) {
-			inTheWay = append(inTheWay, a.held.hold)
-		}
-	}
-	for _, h := range inTheWay {
+	for _, h := range t.inTheWay(k, n) {
 		if h != k.hold && !t.letsIn(h, k) {
 			return fmt.Errorf("%v was granted %v on %v, which may delay %v", k.App.ID, k.Size, n.ID, h.gang.app.ID)
 		}

@@ -108,7 +108,7 @@ func (cm *committer) newContainer(k *Ask, n *Node, level Locality) *Container {
 	if app.timed {
 		c.Granted = cm.holds.now.UnixNano()
 		cm.holds.attach(c)
-		cm.holds.noteShortGrant(c)
+		n.partition.hold.noteShortGrant(c)
 	}
 	k.unfetched++
 	app.unfetched = append(app.unfetched, c)

@@ -100,7 +100,7 @@ func (e *explainer) expectedStart(h *hold) time.Time {
 func (e *explainer) addHold(w *Wait, h *hold) {
 	w.Saving = true
 	w.Start = e.expectedStart(h)
-	w.Promised = h.promised && !h.preemptable && e.gangs.holds.isFirm(h)
+	w.Promised = e.gangs.holds.isPromised(h)
 }
 
 func (e *explainer) addAhead(w *Wait, h *hold) {

@@ -33,7 +33,7 @@ func (g *gang) fitsAlone() bool { return g.largest == g.members }
 // gang that may come after g. One that was backfilled on g's hold is due to end first. One that runs tasks is at work like
 // any other, so its AM is never preempted to break a deadlock.
 func (g *gang) waitsBeside(app *App) bool {
-	return app == g.app || app.gang != nil && (g.hold == nil || app.backfilledOn != g.hold) && app.Total().Containers <= 1
+	return app == g.app || app.gang != nil && !g.hold.hasBackfilled(app) && app.Total().Containers <= 1
 }
 
 // stayingAMs lists the AMs that wait beside g, its own first.

@@ -93,6 +93,7 @@ func (gs *gangScheduler) forecastBehind(h *hold, line []*gang) {
 // listEndings gives those of the running containers, soonest first. The AM of a waiting gang is left out.
 func (gs *gangScheduler) listEndings() (endings []ending) {
 	for _, l := range gs.holds.leases {
+		l.update(gs.holds.now, true)
 		if l.due.IsZero() || l.am && l.app.gang != nil {
 			continue
 		}

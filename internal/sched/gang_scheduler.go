@@ -69,7 +69,7 @@ func (h *hold) nextTimeout() time.Time {
 	if stallAt := h.progressAt.Add(h.patience); h.mayStall() && stallAt.After(h.seenTime) {
 		timeout = stallAt
 	}
-	if (!h.promised || len(h.guests) > 0) && h.start.After(h.seenTime) {
+	if (!h.enforced || len(h.guests) > 0) && h.start.After(h.seenTime) {
 		timeout = yarn.Earliest(timeout, h.start)
 	}
 	return timeout
@@ -246,7 +246,6 @@ func (gs *gangScheduler) start(g *gang, placed placement) {
 	}
 	cm.grantingGang = true
 	for _, a := range placed {
-		gs.noteBackfill(a.ask, a.node)
 		for range a.count {
 			gs.reservations.unreserveFor(a.ask, a.node.partition)
 			level, _ := a.ask.LocalityOn(a.node)

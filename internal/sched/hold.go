@@ -32,10 +32,12 @@ type hold struct {
 	partitions []*Partition // those whose nodes it has
 	limits     []*heldLimit
 	short      map[*lease]bool // the leases that end by the horizon
-	promised   bool            // start rests on no estimate
+	enforced   bool            // start rests on no estimate
 
 	exempt []*App // these may take booked resources whatever their time limits, since the gang waits for them to finish
 	guests []*App // their AMs were backfilled with no deadline
+
+	firstShortGrant map[*App]int64 // a Container.Granted; see noteShortGrant
 
 	// See gangScheduler.relieveStall.
 	lacking    int64
@@ -95,6 +97,7 @@ func (t *holdTable) reshape() { t.shape++ }
 // begin enters a hold that has booked nothing yet.
 func (t *holdTable) begin(g *gang) *hold {
 	h := &hold{gang: g, home: g.partitions[0], since: t.now, seenTime: t.now, progressAt: t.now, patience: stallTime, short: map[*lease]bool{}}
+	h.firstShortGrant = map[*App]int64{}
 	h.leastLacking = math.MaxInt64
 	t.list = append(t.list, h)
 	g.hold = h
@@ -199,7 +202,7 @@ func (t *holdTable) bookLimits(h *hold) {
 // countShort adds up what the containers that end by the horizon use of what the hold has booked.
 func (t *holdTable) countShort(h *hold) {
 	clear(h.short)
-	h.promised = !h.start.IsZero()
+	h.enforced = !h.start.IsZero()
 	if h.horizon.IsZero() {
 		return
 	}
@@ -210,7 +213,7 @@ func (t *holdTable) countShort(h *hold) {
 		h.short[l] = true
 		for _, c := range l.containers {
 			counted := h.addShort(c, c.Size)
-			h.promised = h.promised && (!counted || !l.estimated)
+			h.enforced = h.enforced && (!counted || !l.estimated)
 		}
 	}
 }
@@ -286,6 +289,19 @@ func (t *holdTable) keepsOut(k *Ask) *hold {
 		}
 	}
 	return nil
+}
+
+// inTheWay lists the holds that have booked what one more container of the ask would need on a node.
+func (t *holdTable) inTheWay(k *Ask, n *Node) (holds []*hold) {
+	if n.pin != nil && !t.calc.fits(k.Size, n.Free()) {
+		holds = append(holds, n.pin.hold)
+	}
+	for a := k.user(); a != nil && a.Partition == n.partition; a = a.Parent {
+		if a.held != nil && !t.calc.fits(k.Size, t.spare(a.held)) {
+			holds = append(holds, a.held.hold)
+		}
+	}
+	return holds
 }
 
 // admits reports whether a container of the application may take what a hold has booked.

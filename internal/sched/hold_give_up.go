@@ -94,9 +94,12 @@ func (t *holdTable) isFirm(h *hold) bool {
 	return !t.isFar(h.start) && (h.nearSince.IsZero() || h.start.Sub(h.nearSince) <= nearTime)
 }
 
+// isPromised reports whether users are told that they can rely on a hold's start.
+func (t *holdTable) isPromised(h *hold) bool { return h.enforced && !h.preemptable && t.isFirm(h) }
+
 // mayGiveUp leaves out a hold that is pure EASY backfill: its start rests on time limits, and every application has one.
 func (t *holdTable) mayGiveUp(h *hold) bool {
-	return (t.unlimitedApps > 0 || !h.promised) && !t.isFirm(h)
+	return (t.unlimitedApps > 0 || !h.enforced) && !t.isFirm(h)
 }
 
 func (h *hold) fruitlessAt() time.Time { return h.gainedAt.Add(firstHoldTime << (2 * h.gang.setbacks)) }
@@ -245,7 +248,7 @@ func (gs *gangScheduler) forgetNearEnds() {
 		if c.lease == nil || c.seemedToEnd {
 			continue
 		}
-		c.lease.update(now)
+		c.lease.update(now, true)
 		if due := c.lease.due; !gs.holds.isFar(due) {
 			c.seemedToEnd = true
 			t.remove(c)

@@ -38,8 +38,14 @@ func (gs *gangScheduler) plan(g *gang, needsStart bool) (p plan, ok bool) {
 		}
 	}
 	nodesVacant := !slices.ContainsFunc(g.partitions, func(p *Partition) bool { return p.hold != nil && p.hold != g.hold })
-	t := gs.newTimeline(g)
+	// A plan that counts on an estimate leaves more to other work, and could not keep a promise if the estimate failed.
+	promised := g.hold != nil && gs.holds.isPromised(g.hold)
+	t := gs.newTimeline(g, !promised)
 	if nodesVacant {
+		p.start, p.placement = t.earliestStart()
+	}
+	if nodesVacant && promised && (p.placement == nil || p.start.After(g.hold.start)) { // something else has broken the promise
+		t = gs.newTimeline(g, true)
 		p.start, p.placement = t.earliestStart()
 	}
 	if p.placement != nil && !t.contested && t.isContested(p.start) {
@@ -82,12 +88,12 @@ type timeline struct {
 	contested bool            // see plan.contested; it lasts as long as the hold
 }
 
-func (gs *gangScheduler) newTimeline(g *gang) *timeline {
+func (gs *gangScheduler) newTimeline(g *gang, mayEstimate bool) *timeline {
 	gs.timelines++
 	t := &timeline{gs: gs, gang: g, freed: make([]yarn.Resource, len(g.limits)), contested: g.hold != nil && g.hold.contested}
 	gs.budget.visits += len(gs.holds.leases)
 	for _, l := range gs.holds.leases {
-		l.update(gs.holds.now)
+		l.update(gs.holds.now, mayEstimate)
 		if !l.due.IsZero() && (!l.am || !g.waitsBeside(l.app)) {
 			t.leases = append(t.leases, l)
 		}

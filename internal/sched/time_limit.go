@@ -35,10 +35,10 @@ type timing struct {
 	lastLease *lease        // of its tasks
 	lastEnd   time.Time     // the latest limitEnd of its tasks
 
-	// The hold on whose resources it was last backfilled, and the start that was promised then.
-	backfilledOn    *hold
-	backfilledUntil time.Time
-	amBackfilled    bool // its AM is there with no deadline early enough, and is preempted if it outstays that time
+	// The hold on whose resources its AM was backfilled with no deadline early enough, and the start that was expected then.
+	// The AM is preempted if it is still in the way at the start.
+	guestOf    *hold
+	guestUntil time.Time
 }
 
 // SetDeadline says when the application will be killed, or with the zero time that it will not. The caller lists the
@@ -60,20 +60,24 @@ func (s *Scheduler) SetDeadline(app *App, deadline time.Time, containers []*Cont
 	s.holds.timesChanged(app)
 }
 
-// LatestDeadline is how far the application's deadline may be put off without delaying a start that was promised when it
-// was backfilled. It is zero if there is no such promise.
+// LatestDeadline is how far the application's deadline may be put off without delaying a start that was expected when it
+// was backfilled. It is zero if no such start counts on it.
 func (s *Scheduler) LatestDeadline(app *App) time.Time {
-	h := app.backfilledOn
-	if h == nil || h.ended || h.start.IsZero() {
+	var start time.Time
+	for _, h := range s.holds.list {
+		if h.countsOnDeadline(app) {
+			start = yarn.Earliest(start, h.start)
+		}
+	}
+	if start.IsZero() {
 		return time.Time{}
 	}
-	return yarn.Latest(h.start, app.deadline)
+	return yarn.Latest(start, app.deadline)
 }
 
 // forgetAMEnd drops what says when the AM is due to end.
 func (t *timing) forgetAMEnd() {
-	t.amBackfilled = false
-	t.backfilledOn = nil
+	t.guestOf = nil
 	t.lastEnd = time.Time{}
 }
 
@@ -88,15 +92,16 @@ func (t *timing) endsBy(now, by time.Time, am bool) bool {
 func (t *timing) diesBy(by time.Time) bool { return !t.deadline.IsZero() && !t.deadline.After(by) }
 
 // update works out when the lease is due. An AM has no time limit of its own, but is expected to end soon after its tasks.
-func (l *lease) update(now time.Time) {
+// That counts only with mayEstimate.
+func (l *lease) update(now time.Time, mayEstimate bool) {
 	app := l.app
 	l.due = yarn.Earliest(app.deadline, l.limitEnd)
 	l.estimated = false
 	switch {
 	case !l.am:
-	case app.amBackfilled && !app.backfilledOn.ended:
-		l.due = yarn.Earliest(l.due, app.backfilledUntil)
-	case !app.lastEnd.IsZero() && app.gang == nil && app.Total().PendingContainers == 0:
+	case app.guestOf != nil && !app.guestOf.ended:
+		l.due = yarn.Earliest(l.due, app.guestUntil)
+	case mayEstimate && !app.lastEnd.IsZero() && app.gang == nil && app.Total().PendingContainers == 0:
 		expected := app.lastEnd.Add(amExitTime)
 		if expected.After(now) && (l.due.IsZero() || expected.Before(l.due)) {
 			l.due = expected
@@ -118,6 +123,9 @@ func (t *holdTable) removeTimed(app *App) {
 	t.timedApps[app.timedSlot] = t.timedApps[last]
 	t.timedApps[last].timedSlot = app.timedSlot
 	t.timedApps = slices.Delete(t.timedApps, last, last+1)
+	for _, h := range t.list {
+		delete(h.firstShortGrant, app)
+	}
 }
 
 // timesChanged has the holds planned again, if they may count on the end of the application's containers.
@@ -141,7 +149,7 @@ func (t *holdTable) attach(c *Container) {
 	l := app.lastLease
 	if c.AM || l == nil || !l.limitEnd.Equal(limitEnd) {
 		l = &lease{app: app, am: c.AM, limitEnd: limitEnd, slot: len(t.leases)}
-		l.update(t.now)
+		l.update(t.now, false)
 		t.leases = append(t.leases, l)
 		for _, h := range t.list {
 			if l.endsBy(h.horizon) {
