@@ -156,7 +156,7 @@ func roomBeside(containers []*Container) room {
 
 // fitBeside says how many members would fit if only the given containers ran, and which limit stops the next, if one does.
 func (gs *gangScheduler) fitBeside(g *gang, containers []*Container) (members int32, stopper *limit) {
-	members = gs.placer.placeLater(g, slices.Values(gs.nodes.all), roomBeside(containers)).members()
+	members = gs.placer.mostMembers(g, roomBeside(containers))
 	for i := range g.limits {
 		l := &g.limits[i]
 		if !l.binding && l.account.Parent != nil {

@@ -39,6 +39,12 @@ type nodePaper struct {
 	released yarn.Resource
 }
 
+// rackPaper is a rack's place among the groups of placer.byRack, in one trial.
+type rackPaper struct {
+	trial uint64
+	group int
+}
+
 func (n *Node) onPaper() *nodePaper {
 	if n.paper == nil {
 		n.paper = &nodePaper{}
@@ -179,30 +185,32 @@ func (c *calculator) slots(size, available yarn.Resource) int32 {
 	return int32(max(slots, 0))
 }
 
-// byRack groups nodes by rack, and puts first the rack with most memory in the room. A gang that has members running is
-// given only their rack.
+// mayUse keeps a gang that wants one rack, and has members running, to their rack.
+func (g *gang) mayUse(r *rack) bool { return g.survivor == nil || r == g.survivor.Node.rack }
+
+// byRack groups nodes by rack, and puts first the rack with most memory in the room. It leaves out those that the gang may not use.
 func (p *placer) byRack(g *gang, nodes iter.Seq[*Node], room room) [][]*Node {
 	type group struct {
 		nodes  []*Node
 		memory int64
 	}
-	var groups []*group
-	byRack := map[*rack]*group{}
+	p.trial++
+	groups := make([]group, 0, len(p.nodes.racks))
 	for n := range nodes {
 		p.budget.visits++
-		if g.survivor != nil && n.rack != g.survivor.Node.rack {
+		if !g.mayUse(n.rack) {
 			continue
 		}
-		in := byRack[n.rack]
-		if in == nil {
-			in = &group{nodes: make([]*Node, 0, len(n.rack.nodes))}
-			byRack[n.rack] = in
-			groups = append(groups, in)
+		paper := &n.rack.paper
+		if paper.trial != p.trial {
+			*paper = rackPaper{trial: p.trial, group: len(groups)}
+			groups = append(groups, group{nodes: make([]*Node, 0, len(n.rack.nodes))})
 		}
+		in := &groups[paper.group]
 		in.nodes = append(in.nodes, n)
 		in.memory += max(room(n)[yarn.Memory], 0)
 	}
-	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.memory, a.memory) })
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.memory, a.memory) })
 	racks := make([][]*Node, len(groups))
 	for i, in := range groups {
 		racks[i] = in.nodes
@@ -230,6 +238,25 @@ func (p *placer) placeLater(g *gang, nodes iter.Seq[*Node], rooms ...room) place
 		return p.fillOneRack(g, slices.All(p.byRack(g, nodes, rooms[0])), rooms...)
 	}
 	return p.fill(g.parts, nodes, rooms...)
+}
+
+// mostMembers is how many members placeLater would place on all the nodes. Which rack takes them does not matter here, so
+// the racks are not compared, and the first that holds the gang ends the search.
+func (p *placer) mostMembers(g *gang, room room) (most int32) {
+	if g.rackRule() != yarn.RackRequired {
+		return p.fill(g.parts, slices.Values(p.nodes.all), room).members()
+	}
+	for _, n := range p.nodes.all {
+		p.budget.visits++
+		if n != n.rack.nodes[0] || !g.mayUse(n.rack) {
+			continue
+		}
+		most = max(most, p.fill(g.parts, slices.Values(n.rack.nodes), room).members())
+		if most == g.members {
+			break
+		}
+	}
+	return most
 }
 
 // placeNow takes the tightest rack that holds the gang, if it wants one, to leave the roomier ones for larger gangs. A

@@ -33,6 +33,7 @@ type rack struct {
 	nodes []*Node
 	index *nodeIndex // nil until some ask has named a rack
 	tags  tagCounts
+	paper rackPaper
 }
 
 func newNodeTracker(calc *calculator, triggers *triggers, pack bool) nodeTracker {
