@@ -3,6 +3,7 @@ package launch
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // quoting is a shell's state at some point of its input: outside quotes, or inside the kind of quote whose character is
@@ -16,7 +17,7 @@ const (
 )
 
 var (
-	plainText      = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	plainText      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w@%+=:,./-]+$`) })
 	inSingleQuotes = strings.NewReplacer(`'`, `'\''`)
 	inDoubleQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
 )
@@ -64,7 +65,7 @@ func (p *shellPass) read(c byte) string {
 // parsed once or twice. Applications write <LOG_DIR> both inside and outside quotes, so a path with a space must be
 // quoted to suit each occurrence.
 func insertText(code, marker, text string, twice bool) string {
-	if plainText.MatchString(text) {
+	if plainText().MatchString(text) {
 		return strings.ReplaceAll(code, marker, text)
 	}
 	var out strings.Builder

@@ -37,6 +37,11 @@ const relayedCommand = `trap : ` + yarnclient.RelaySignals + `
 (exec >&3 2>&4 3>&- 4>&-; eval "$` + yarnclient.CommandVariable + `")
 `
 
+// skipLocale keeps the shell from loading the locale that LANG names, which is a seventh of the CPU time of a short container's
+// processes. The SDK's command line is ASCII, so it reads the same in any locale. The variable is not exported, and a script
+// in which a value may refer to it goes without.
+const skipLocale = "LC_ALL=C\n"
+
 // drainTimeout is how long the relays may take once the container's processes have gone. Only a process that has escaped, or a disk
 // that hangs, makes them take so long.
 const drainTimeout = 5 * time.Second

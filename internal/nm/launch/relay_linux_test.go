@@ -67,6 +67,26 @@ func TestTheNodesRelaysGiveWhatTheScriptsDo(t *testing.T) {
 	}
 }
 
+func TestACommandHasTheLocaleThatItIsGiven(t *testing.T) {
+	program := t.TempDir() + "/program" // without #!, the launch script's own bash runs it
+	ok(t, os.WriteFile(program, []byte(`text=é; echo "${#text} $LANG ${LC_ALL-unset} ${SEEN-}"`), 0o700))
+	for _, admin := range []map[string]string{nil, {"LC_ALL": "POSIX"}, {"SEEN": "${LC_ALL:-none}"}} {
+		settings := testSettings()
+		settings.Inherited["LANG"] = "C.UTF-8"
+		settings.Admin = admin
+		printed := map[bool]string{}
+		for _, byNode := range []bool{true, false} {
+			spec := sdkSpec(t, true, program)
+			spec.IsAM = !byNode
+			run(t, settings, spec)
+			printed[byNode] = read(t, spec.LogDir+"/stdout")
+		}
+		if printed[true] != printed[false] || !strings.Contains(printed[true], " C.UTF-8 ") {
+			t.Errorf("with %v: got %q, want %q", admin, printed[true], printed[false])
+		}
+	}
+}
+
 func TestAContainerThatOutlivesTheNodeOrHasACgroupKeepsItsOwnRelays(t *testing.T) {
 	for name, change := range map[string]func(*Settings, *Spec){
 		"recovery": func(s *Settings, _ *Spec) { s.Adoptable = true },

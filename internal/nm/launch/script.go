@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // script returns launch_container.sh. The application's values and command go between double quotes with no escaping,
@@ -35,6 +36,12 @@ func script(settings Settings, spec Spec, mark uint64) []byte {
 		out.WriteString("set -e\n")
 	}
 
+	_, byNode := relayedByNode(settings, spec)
+	env := withAdmin(spec.Context.Env, settings)
+	if byNode && !mentions(env, "LC_ALL") {
+		out.WriteString(skipLocale)
+	}
+
 	own := ownVariables(settings, spec)
 	for _, name := range slices.Sorted(maps.Keys(settings.Inherited)) {
 		if !isSetByImage(spec, name) {
@@ -48,7 +55,6 @@ func script(settings Settings, spec Spec, mark uint64) []byte {
 	}
 	out.WriteString("export JVM_PID=$$\n")
 
-	env := withAdmin(spec.Context.Env, settings)
 	for name, value := range env {
 		if _, taken := own[name]; taken || name == "JVM_PID" {
 			delete(env, name)
@@ -59,13 +65,23 @@ func script(settings Settings, spec Spec, mark uint64) []byte {
 	for _, name := range dependencyOrder(env) {
 		fmt.Fprintf(&out, "export %s=\"%s\"\n", name, insertText(env[name], logDirMarker, spec.LogDir, false))
 	}
-	if _, byNode := relayedByNode(settings, spec); byNode {
+	if byNode {
 		out.WriteString(relayedCommand)
 		return out.Bytes()
 	}
 	command := expand(strings.Join(spec.Context.Command, " "), settings, spec)
 	fmt.Fprintf(&out, "exec %s -c \"%s\"\n", shell, insertText(command, logDirMarker, spec.LogDir, true))
 	return out.Bytes()
+}
+
+// mentions reports whether the value of any variable has a name in it.
+func mentions(env map[string]string, name string) bool {
+	for _, value := range env {
+		if strings.Contains(value, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // writeLimits writes the commands of bash that mark a container's processes, and limit their number.
@@ -103,13 +119,16 @@ func ownVariables(settings Settings, spec Spec) map[string]string {
 const namePattern = `[A-Za-z_][A-Za-z0-9_]*`
 
 var (
-	variableName          = regexp.MustCompile(`^` + namePattern + `$`)
-	bareVariableReference = regexp.MustCompile(`\$` + namePattern)
-	variableReference     = regexp.MustCompile(`\\.|\$(?:\{#?)?(` + namePattern + `)`) // the first choice skips an escaped $
+	variableName          = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + namePattern + `$`) })
+	bareVariableReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$` + namePattern) })
 )
 
+var variableReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\.|\$(?:\{#?)?(` + namePattern + `)`) // the first choice skips an escaped $
+})
+
 // IsVariableName reports whether a shell can export a variable of this name.
-func IsVariableName(name string) bool { return variableName.MatchString(name) }
+func IsVariableName(name string) bool { return variableName().MatchString(name) }
 
 // Environment is an application's variables with the operator's additions, before any shell has expanded them.
 func Environment(settings Settings, app map[string]string) map[string]string {
@@ -128,7 +147,7 @@ func withAdmin(app map[string]string, settings Settings) map[string]string {
 		} else {
 			env[name] = ""
 		}
-		env[name] += bareVariableReference.ReplaceAllStringFunc(value, func(found string) string {
+		env[name] += bareVariableReference().ReplaceAllStringFunc(value, func(found string) string {
 			if value, set := app[found[1:]]; set {
 				return value
 			}
@@ -142,7 +161,7 @@ func referencedVariables(value string) (names []string) {
 	if !strings.Contains(value, "$") {
 		return nil
 	}
-	for _, match := range variableReference.FindAllStringSubmatch(value, -1) {
+	for _, match := range variableReference().FindAllStringSubmatch(value, -1) {
 		names = append(names, match[1])
 	}
 	return names
@@ -192,14 +211,14 @@ func expand(text string, settings Settings, spec Spec) string {
 	return portableMarkers.Replace(text)
 }
 
-var javaBefore17 = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d|1[0-6])\D`)
+var javaBefore17 = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^JAVA_VERSION="(\d|1[0-6])\D`) })
 
 // isOldJava reports whether the container's Java is older than 17. It looks at the container's JAVA_HOME, or else the
 // node's. Hadoop goes by the JVM that runs the NodeManager.
 func isOldJava(settings Settings, spec Spec) bool {
 	if spec.Runtime != nil {
 		if release := javaReleaseInImage(spec); release != nil {
-			return javaBefore17.Match(release)
+			return javaBefore17().Match(release)
 		}
 	}
 	for _, home := range []string{spec.Context.Env["JAVA_HOME"], settings.JavaHome} {
@@ -214,7 +233,7 @@ func isOldJava(settings Settings, spec Spec) bool {
 			const longest = 64 << 10
 			release, _ := io.ReadAll(io.LimitReader(file, longest))
 			_ = file.Close()
-			return javaBefore17.Match(release)
+			return javaBefore17().Match(release)
 		}
 	}
 	return false
