@@ -235,9 +235,9 @@ func (f *follower) print(ctx context.Context, r result, output *io.SectionReader
 	case f.live != nil:
 		return nil
 	}
-	_, err := io.Copy(f.out.Stdout, io.NewSectionReader(output, 0, r.Stdout))
+	_, err := io.Copy(f.out.Stdout, io.LimitReader(output, r.Stdout)) // the limit also sizes the buffer
 	if err == nil {
-		_, err = io.Copy(f.out.Stderr, io.NewSectionReader(output, r.Stdout, r.Stderr))
+		_, err = io.Copy(f.out.Stderr, io.LimitReader(output, r.Stderr))
 	}
 	return err
 }

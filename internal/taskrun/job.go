@@ -29,6 +29,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"heddle/client"
@@ -99,7 +100,7 @@ func (j Job) shipsFiles() bool { return len(j.Files) > 0 || yarnclient.IsImageFi
 
 var (
 	shells    = []string{"sh", "bash", "dash", "ash", "ksh", "zsh"}
-	shellFlag = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+	shellFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[a-z]*c[a-z]*$`) })
 )
 
 // checkCommand refuses to paste inputs into a script, where a file's name would run as code.
@@ -109,7 +110,7 @@ func (j Job) checkCommand() error {
 		return nil
 	}
 	words := j.Command[shell:]
-	if i := slices.IndexFunc(words, shellFlag.MatchString); i >= 0 && i+1 < len(words) && strings.Contains(words[i+1], placeholder) {
+	if i := slices.IndexFunc(words, shellFlag().MatchString); i >= 0 && i+1 < len(words) && strings.Contains(words[i+1], placeholder) {
 		return fmt.Errorf(`{} is inside a script, where %s would run each input as code; write "$HEDDLE_INPUT" there instead`, words[0])
 	}
 	return nil

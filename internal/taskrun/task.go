@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"heddle/client/am"
@@ -234,14 +235,16 @@ func stop(ctx context.Context, c *am.Container) error {
 
 // exitReport matches a node's report of an exit code, from the start of its line to the end of the diagnostics. That report
 // repeats the end of stderr.
-var exitReport = regexp.MustCompile(`.*(Exception from container-launch|Container exited with a non-zero exit code)(?s:.*)`)
+var exitReport = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`.*(Exception from container-launch|Container exited with a non-zero exit code)(?s:.*)`)
+})
 
 // nodeDiagnostics returns what the diagnostics add to the exit status and stderr, such as the limit that a task has exceeded.
 func nodeDiagnostics(exit *am.ExitError) string {
 	if exit.Status < 0 {
 		return exit.Diagnostics
 	}
-	return strings.TrimSpace(exitReport.ReplaceAllString(exit.Diagnostics, ""))
+	return strings.TrimSpace(exitReport().ReplaceAllString(exit.Diagnostics, ""))
 }
 
 func send(ctx context.Context, results chan<- spooledResult, s spooledResult) error {

@@ -50,10 +50,10 @@ func (s session) sign(secret []byte) string {
 	return text + "&s=" + signature(text, secret)
 }
 
+var keepPrincipal = strings.NewReplacer("%40", "@", "%2F", "/", "%24", "$", "+", "%20")
+
 // escape keeps a name from adding fields of its own. It leaves a usual principal as Hadoop writes it.
-func escape(name string) string {
-	return strings.NewReplacer("%40", "@", "%2F", "/", "%24", "$", "+", "%20").Replace(url.QueryEscape(name))
-}
+func escape(name string) string { return keepPrincipal.Replace(url.QueryEscape(name)) }
 
 func signature(text string, secret []byte) string {
 	mac := hmac.New(sha256.New, secret)

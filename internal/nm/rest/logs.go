@@ -82,7 +82,8 @@ func (n Node) sendLog(w http.ResponseWriter, r *http.Request, id yarn.ContainerI
 	content, end := format.begin(w, sentLog{
 		id: id, name: name, source: "LOCAL", modified: info.ModTime(), size: info.Size(), running: running, isOneFile: true,
 	})
-	if _, err := io.Copy(content, io.NewSectionReader(file, from, to-from)); err != nil {
+	window := io.LimitReader(io.NewSectionReader(file, from, to-from), to-from) // the limit sizes the buffer of io.Copy
+	if _, err := io.Copy(content, window); err != nil {
 		panic(http.ErrAbortHandler) // so that the client sees that the body was cut short
 	}
 	end()
