@@ -22,8 +22,8 @@ func TestLocalSparkDefaultsGiveWayToTheUsers(t *testing.T) {
 	second := filepath.Join(dir, "second")
 	check(t, os.MkdirAll(filepath.Join(dir, "settings"), 0o755))
 	check(t, os.Mkdir(second, 0o755))
-	for _, name := range []string{"bin", "jars", "python"} {
-		check(t, os.Symlink(filepath.Join(first, name), filepath.Join(second, name)))
+	for _, path := range glob(first, "*") {
+		check(t, os.Symlink(path, filepath.Join(second, filepath.Base(path))))
 	}
 	for name, text := range map[string]string{
 		"settings/spark-defaults.conf": "spark.yarn.report.interval 111ms\n",
@@ -41,7 +41,8 @@ func TestLocalSparkDefaultsGiveWayToTheUsers(t *testing.T) {
 	output := submit("--conf", "spark.yarn.appMasterEnv.JDK_JAVA_OPTIONS=-Xss2m",
 		"--driver-java-options", flags, "--conf", "spark.executor.extraJavaOptions="+flags)
 	wantMatch(t, output, `^spark.yarn.report.interval=111ms$`, `JDK_JAVA_OPTIONS=-Xss2m$`, `stagingDir=.*/by-option$`,
-		`^executor's class path: .*:`+regexp.QuoteMeta(second+"/jars/./*"), `^executor's files: .*job.properties`)
+		`^executor's class path: .*:`+regexp.QuoteMeta(second+"/jars/./*"), `^executor's files: .*job.properties`,
+		`^executor's class path: .*/spark-core_[^:]*\.jar:`, `^executor's PySpark: .*/work/pyspark/`)
 	executor, err := os.ReadFile(glob(dir, "cluster/logs/node1/*/*_000002/stdout")[0])
 	check(t, err)
 	for _, printed := range []string{output, string(executor)} { // the user's flag, beside one of ours

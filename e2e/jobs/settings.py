@@ -1,6 +1,7 @@
-"""Prints the job's Spark settings, and the class path and working directory of an executor."""
+"""Prints the job's Spark settings, and the class path, working directory and PySpark of an executor."""
 
 import os
+import sys
 from pathlib import Path
 
 from pyspark import SparkContext
@@ -12,3 +13,4 @@ with SparkContext() as spark:
     class_path, files = task.map(lambda _: (os.environ["CLASSPATH"], list(Path().iterdir()))).first()
     print("executor's class path:", class_path)
     print("executor's files:", *files)
+    print("executor's PySpark:", task.map(lambda _: sys.modules["pyspark"].__file__).first())

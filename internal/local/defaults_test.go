@@ -3,6 +3,7 @@ package local
 import (
 	"testing"
 
+	"heddle/internal/conf"
 	"heddle/internal/yarn"
 )
 
@@ -21,5 +22,21 @@ func TestAnyMachineHoldsADefaultSparkJob(t *testing.T) {
 func TestNodesShareALargeMachine(t *testing.T) {
 	if got := nodeSize(64<<10, 4)[yarn.Memory]; got != 12<<10 {
 		t.Errorf("each of 4 nodes on 64 GB has %d MB, want a quarter of three quarters", got)
+	}
+}
+
+func TestADefaultGivesWayToItsDeprecatedName(t *testing.T) {
+	const deprecated = "jobclient.completion.poll.interval"
+	user, err := conf.Load("", []string{deprecated + "=7"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan := &configPlan{user: user, dir: &directory{path: t.TempDir()}, hosts: []string{loopback}, ports: map[string]string{}}
+	values := plan.frameworkDefaults()
+	if values["mapreduce.client.completion.pollinterval"] != "" || values["mapreduce.client.progressmonitor.pollinterval"] != "200" {
+		t.Errorf("beside %s, the defaults are %v", deprecated, values)
+	}
+	if site := siteOf(deprecated); site != mapredSite {
+		t.Errorf("%s is written to %s, which mapred-default.xml overrides", deprecated, site)
 	}
 }

@@ -36,8 +36,12 @@ func (c *Cluster) clientEnv() map[string]string {
 	return env
 }
 
-// withProperty puts a system property before a JVM's options, quoted as Spark's launcher reads it.
+// withProperty puts a system property before a JVM's options, quoted as Spark's launcher reads it. It does not if the user sets the
+// property in one of the variables that the JVM reads before its options.
 func withProperty(options, name, value string) string {
+	if strings.Contains(os.Getenv("JAVA_TOOL_OPTIONS")+" "+os.Getenv("JDK_JAVA_OPTIONS"), "-D"+name+"=") {
+		return options
+	}
 	option := `"-D` + name + "=" + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
 	return strings.TrimSpace(option + " " + options)
 }

@@ -19,9 +19,14 @@ func (p *configPlan) frameworkDefaults() map[string]string {
 		"mapreduce.shuffle.port":  "0", // each node tells the ApplicationMaster its own
 
 		"mapreduce.framework.name": "yarn",
-
-		"mapreduce.client.progressmonitor.pollinterval": "200",
-		"mapreduce.client.completion.pollinterval":      "200",
+	}
+	for name, deprecated := range map[string]string{
+		"mapreduce.client.progressmonitor.pollinterval": "jobclient.progress.monitor.poll.interval",
+		"mapreduce.client.completion.pollinterval":      "jobclient.completion.poll.interval",
+	} {
+		if !p.userSets(deprecated) {
+			values[name] = "200"
+		}
 	}
 	if port, found := p.sparkPort(); found { // Spark expects the same one on every node
 		values[nmPrefix+"aux-services"] += ",spark_shuffle"
@@ -85,7 +90,7 @@ func hadoopJars(home, classPath string) (jars []string) {
 // mapred-default.xml overrides core-site.xml.
 func siteOf(name string) string {
 	switch first, _, _ := strings.Cut(name, "."); {
-	case first == "mapreduce" || first == "mapred" || strings.HasPrefix(name, "yarn.app.mapreduce."):
+	case first == "mapreduce" || first == "mapred" || first == "jobclient" || strings.HasPrefix(name, "yarn.app.mapreduce."):
 		return mapredSite
 	case first == "yarn" || first == "heddle":
 		return yarnSite

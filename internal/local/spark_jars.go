@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	_ "embed"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,26 +20,15 @@ const (
 	// other user has made the directory anew.
 	sparkJarsHook = `${SPARK_HOME:+$(d=${` + dirVariable + `-}; [[ -O $d && ! -L $d ]] && echo "$d/` + workDir + "/" + sparkJarsFile + `")}`
 
-	// sparkJarsEnd tells our entry of a class path from one of the user's, which may mean a directory in an image.
+	// sparkJarsEnd tells sparkJarsScript's entry of a class path from one of the user's, which may mean a directory in an image.
 	sparkJarsEnd = "/./*"
-	// sparkJarsOption is expanded by Spark, which ignores it if there is a spark.yarn.archive.
-	sparkJarsOption = `'-Dspark.yarn.jars=local:${env:SPARK_HOME}/jars` + sparkJarsEnd + ` '`
 )
 
-// sparkJarsScript first undoes what it did in a calling script, which may have had another SPARK_HOME. Spark parses the path as a
-// URI, without escaping it. A jar that is a link would lead nowhere in an image.
-const sparkJarsScript = `heddle_option=` + sparkJarsOption + `
-SPARK_SUBMIT_OPTS=${SPARK_SUBMIT_OPTS-}
-SPARK_SUBMIT_OPTS=${SPARK_SUBMIT_OPTS//"$heddle_option"}
-if [[ $SPARK_HOME == /[!/]* && $SPARK_HOME != *[![:alnum:]/._@+=~-]* && -d $SPARK_HOME/jars ]] &&
-  [[ -z $(command -p find "$SPARK_HOME/jars/" -type l) ]]; then
-  export SPARK_SUBMIT_OPTS=$heddle_option$SPARK_SUBMIT_OPTS
-fi
-unset heddle_option
-`
+//go:embed spark_jars.bash
+var sparkJarsScript []byte
 
 func (d *directory) writeSparkJarsScript() error {
-	return os.WriteFile(d.join(workDir, sparkJarsFile), []byte(sparkJarsScript), 0o644)
+	return os.WriteFile(d.join(workDir, sparkJarsFile), sparkJarsScript, 0o644)
 }
 
 // sparkJarsEnv is empty if the user has a BASH_ENV of their own.
