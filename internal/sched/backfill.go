@@ -123,11 +123,8 @@ func (h *hold) noteShortGrant(c *Container) {
 	}
 }
 
-// hasBackfilled reports whether a hold, which may be nil, has let in an application because it is due to end first.
+// hasBackfilled reports whether a hold has let in an application because it is due to end first.
 func (h *hold) hasBackfilled(app *App) bool {
-	if h == nil {
-		return false
-	}
 	_, noted := h.firstShortGrant[app]
 	return noted || app.guestOf == h
 }

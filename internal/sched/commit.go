@@ -152,7 +152,7 @@ func (cm *committer) charge(c *Container, amount yarn.Resource, change *Resource
 		n.Used[i] += amount[i]
 	}
 	cm.tree.addUsage(c.account, change, 1)
-	if app := c.App; app.gang != nil && app.am != nil && app.Total().Containers <= 2 { // see gang.waitsBeside
+	if app := c.App; app.gang != nil && app.am != nil && app.Total().Containers <= 2 { // see holdTable.waitsBeside
 		cm.holds.reshape()
 	}
 	if n.claims != nil {

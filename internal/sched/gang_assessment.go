@@ -30,10 +30,14 @@ type limit struct {
 func (g *gang) fitsAlone() bool { return g.largest == g.members }
 
 // waitsBeside reports whether an application's AM will run for as long as g waits: because it is g's own, or that of a
-// gang that may come after g. One that was backfilled on g's hold is due to end first. One that runs tasks is at work like
-// any other, so its AM is never preempted to break a deadlock.
-func (g *gang) waitsBeside(app *App) bool {
-	return app == g.app || app.gang != nil && !g.hold.hasBackfilled(app) && app.Total().Containers <= 1
+// gang that may come after g. One that was backfilled on g's hold, or that is killed by g's promised start, is due to end first.
+// One that runs tasks is at work like any other, so its AM is never preempted to break a deadlock.
+func (t *holdTable) waitsBeside(g *gang, app *App) bool {
+	if app == g.app || app.gang == nil {
+		return app == g.app
+	}
+	endsFirst := g.hold != nil && (g.hold.hasBackfilled(app) || t.isPromised(g.hold) && app.diesBy(g.hold.start))
+	return !endsFirst && app.Total().Containers <= 1
 }
 
 // stayingAMs lists the AMs that wait beside g, its own first.
@@ -52,7 +56,7 @@ func (gs *gangScheduler) stayingAMs(g *gang) (ams []*Container) {
 	}
 	gs.budget.visits += len(gs.waitingAMs)
 	for _, am := range gs.waitingAMs {
-		if am.App != g.app && g.waitsBeside(am.App) {
+		if am.App != g.app && gs.holds.waitsBeside(g, am.App) {
 			ams = append(ams, am)
 		}
 	}

@@ -121,6 +121,7 @@ func (t *holdTable) end(h *hold) {
 		g.parts[0].ask.hold = nil
 	}
 	h.gang.hold = nil
+	h.gang.assessedAt = 0 // which AMs wait beside it depends on its hold
 	*h = hold{ended: true}
 	t.changes++
 	t.triggers.changed = true
@@ -207,7 +208,7 @@ func (t *holdTable) countShort(h *hold) {
 		return
 	}
 	for _, l := range t.leases {
-		if !l.endsBy(h.horizon) || l.am && h.gang.waitsBeside(l.app) {
+		if !l.endsBy(h.horizon) || l.am && t.waitsBeside(h.gang, l.app) {
 			continue
 		}
 		h.short[l] = true

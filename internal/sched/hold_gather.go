@@ -135,7 +135,7 @@ func (gs *gangScheduler) awaitedApps(g *gang, p plan, ams []*Container) (apps []
 		for _, l := range limits {
 			inTheWay = inTheWay || am.account.isUnder(l.account) && !gs.calc.fits(l.need, l.max.Sub(l.account.AMUsed))
 		}
-		if inTheWay && !g.waitsBeside(am.App) {
+		if inTheWay && !gs.holds.waitsBeside(g, am.App) {
 			apps = append(apps, am.App)
 		}
 	}

@@ -287,7 +287,7 @@ func (gs *gangScheduler) fitsBesideStuck(g *gang) bool {
 	}
 	gs.budget.visits += len(gs.stuck.since)
 	for c, since := range gs.stuck.since {
-		if since <= g.judgedBy && (!c.AM || !g.waitsBeside(c.App)) {
+		if since <= g.judgedBy && (!c.AM || !gs.holds.waitsBeside(g, c.App)) {
 			containers = append(containers, c)
 		}
 	}

@@ -94,7 +94,7 @@ func (gs *gangScheduler) newTimeline(g *gang, mayEstimate bool) *timeline {
 	gs.budget.visits += len(gs.holds.leases)
 	for _, l := range gs.holds.leases {
 		l.update(gs.holds.now, mayEstimate)
-		if !l.due.IsZero() && (!l.am || !g.waitsBeside(l.app)) {
+		if !l.due.IsZero() && (!l.am || !gs.holds.waitsBeside(g, l.app)) {
 			t.leases = append(t.leases, l)
 		}
 	}
