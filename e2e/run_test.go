@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,9 @@ import (
 	"time"
 
 	"heddle/e2e/harness"
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 )
 
@@ -160,9 +164,10 @@ func testRunOnHDFS(t *testing.T, kind harness.Kind) {
 	build.Dir, build.Env = ".", append(build.Env, "CGO_ENABLED=0")
 	run(t, build, 0)
 	var serial []string
+	put := c.spreadFiles(files / 3)
 	for i := range files {
 		name := fmt.Sprintf("/in/%03d%s.txt", i, []string{"", " it's", ` "$x"`, "{}\n"}[i%4])
-		c.put(name, bytes.Repeat([]byte(name), i+1))
+		put(name, bytes.Repeat([]byte(name), i+1))
 		serial = append(serial, run(t, c.Command(t.Context(), tool, "hdfs://"+c.Settings[harness.NameNodeAddress]+name), 0))
 	}
 	each := []string{"--each", "hdfs:///in/*.txt", "--file", tool + "#it's $a tool", "--env", "PAUSE=1s"}
@@ -192,6 +197,31 @@ func testRunOnHDFS(t *testing.T, kind harness.Kind) {
 	r.wantLines(serial)
 	if left, err := c.files.ReadDir("/tmp"); err != nil || len(left) > 0 {
 		t.Errorf("HDFS's /tmp holds %v, %v", left, err)
+	}
+}
+
+// spreadFiles returns a put that gives no DataNode more than so many files. The NameNode chooses at random, and the tasks of a host
+// that has far more than the others outwait the locality delay.
+func (c *hdfsCluster) spreadFiles(most int) (put func(name string, content []byte)) {
+	nameNode := netip.MustParseAddrPort(c.Settings[harness.NameNodeAddress])
+	u := yarn.URL{Scheme: "hdfs", Host: nameNode.Addr().String(), Port: int32(nameNode.Port())}
+	locator, err := dfs.NewLocator(dfs.ReadSettings(conf.FromMap(nil).Reader()), u, storage.Credentials{User: "alice"})
+	check(c.t, err)
+	c.t.Cleanup(locator.Close)
+	held := map[string]int{}
+	return func(name string, content []byte) {
+		await(c.t, "a DataNode with room for "+name, func() bool {
+			c.put(name, content)
+			holders, err := locator.Holders(c.t.Context(), name)
+			check(c.t, err)
+			host := holders[0].Host
+			if held[host] == most {
+				check(c.t, c.files.Remove(name))
+				return false
+			}
+			held[host]++
+			return true
+		})
 	}
 }
 
